@@ -1,0 +1,3 @@
+from mlperf_track.cli import main
+
+main(prog_name="mlperf-track")

@@ -1,0 +1,61 @@
+"""The `mlperf-track` command: finds subcommands, and turns errors into one line and exit 2."""
+
+import importlib
+from typing import Any
+
+import click
+
+from mlperf_track.model.errors import TrackError
+
+# In the order of the help page. Imported on demand, so that one command doesn't pay for the others' libraries.
+COMMANDS = (
+    "init",
+    "doctor",
+    "walk",
+    "run",
+    "detect",
+    "compare",
+    "bisect",
+    "explain",
+    "publish",
+    "preview",
+    "import",
+    "triage",
+)
+EXIT_ERROR = 2
+EXIT_INTERRUPTED = 130
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = "import_" if cmd_name == "import" else cmd_name
+        command: click.Command = importlib.import_module(f"mlperf_track.cli.{module}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly, as `| head` expects
+        except (TrackError, OSError) as error:
+            click.echo(f"error: {error}", err=True)
+            ctx.exit(EXIT_ERROR)
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted. What was finished is stored: run the command again to go on.", err=True)
+            ctx.exit(EXIT_INTERRUPTED)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="mlperf-track", prog_name="mlperf-track")
+def main() -> None:
+    """Find which commit changed which workload's ops/s, by how much, and why.
+
+    \b
+    Example:
+      mlperf-track walk --releases 'transformers>=4.57' -b decod
+    """

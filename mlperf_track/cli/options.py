@@ -1,0 +1,56 @@
+"""Options that several commands share."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mlperf_track.model.benchmarks import Selection
+from mlperf_track.model.settings import parse_threshold
+
+Command = Callable[..., Any]
+
+
+class Percent(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+    """`5%` or `0.05`. A bare `5` could mean either 5% or 500%, so it is refused."""
+
+    name = "percent"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        return parse_threshold(value)
+
+
+def project_options(command: Command) -> Command:
+    """Turn --config, --repo and --releases into the argument `project`."""
+
+    @click.option("--config", type=click.Path(path_type=Path), help="The config file.  [default: asv.conf.json]")
+    @click.option("--repo", metavar="PATH_OR_URL", help="Track this repository's commits.")
+    @click.option("--releases", metavar="REQUIREMENT", help="Track a package's releases, such as 'transformers>=4.56'.")
+    @functools.wraps(command)
+    def with_project(config: Path | None, repo: str | None, releases: str | None, **options: Any) -> Any:
+        from mlperf_track.project import open_project
+
+        return command(project=open_project(config, repo=repo, releases=releases), **options)
+
+    return with_project
+
+
+def selection_options(command: Command) -> Command:
+    """Turn --bench and --device into the argument `selection`."""
+
+    @click.option("-b", "--bench", multiple=True, metavar="REGEX", help="Only benchmarks that match. Repeatable.")
+    @click.option("--device", metavar="NAME", help="Only cases on this device, such as cpu, cuda or mps.")
+    @functools.wraps(command)
+    def with_selection(bench: tuple[str, ...], device: str | None, **options: Any) -> Any:
+        return command(selection=Selection(bench, device), **options)
+
+    return with_selection
+
+
+threshold_option = click.option("--threshold", type=Percent(), help="The smallest change to report.  [default: 5%]")
+format_option = click.option(
+    "--format", "output_format", type=click.Choice(["table", "markdown", "json"]), default="table", show_default=True
+)
+fail_option = click.option("--fail-on-regression", is_flag=True, help="Exit 1 if there is an open regression.")

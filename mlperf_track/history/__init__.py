@@ -1,0 +1,1 @@
+"""Git histories, real or generated from a package's releases."""

@@ -1,0 +1,158 @@
+"""Benchmarks, their cases, and where and when they were measured."""
+
+import itertools
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any
+
+from mlperf_track.model.errors import TrackError
+from mlperf_track.model.units import SECONDS, Direction, direction_of
+
+
+@dataclass(frozen=True, order=True)
+class Case:
+    """One benchmark with one value for each parameter, as asv's repr strings."""
+
+    name: str
+    params: tuple[str, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}({', '.join(self.params)})" if self.params else self.name
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """One version of a benchmark: a view of its entry in asv's `benchmarks.json`."""
+
+    entry: Mapping[str, Any]
+
+    @property
+    def name(self) -> str:
+        return str(self.entry["name"])
+
+    @property
+    def version(self) -> str | None:
+        version = self.entry.get("version")
+        return None if version is None else str(version)
+
+    @property
+    def unit(self) -> str:
+        return str(self.entry.get("unit", SECONDS))
+
+    @property
+    def is_timing(self) -> bool:
+        """Sampled by a clock, unlike memory and `track_` values."""
+        return bool(self.entry.get("type") == "time")
+
+    @property
+    def direction(self) -> Direction:
+        return direction_of(self.unit, self.entry.get("higher_is_better"))
+
+    @property
+    def param_names(self) -> tuple[str, ...]:
+        return tuple(self.entry.get("param_names") or ())
+
+    def cases(self) -> list[Case]:
+        """In asv's order. A benchmark without parameters has one case."""
+        return [Case(self.name, params) for params in itertools.product(*self.entry.get("params") or ())]
+
+    def attribute(self, key: str, index: int, default: Any = None) -> Any:
+        """An attribute given once for all cases, or as a list in the order of `cases`."""
+        value = self.entry.get(key, default)
+        return value[index] if isinstance(value, list) else value
+
+    def ops(self, index: int) -> float:
+        return float(self.attribute("ops", index) or 1)
+
+
+def device_of(case: Case, param_names: tuple[str, ...]) -> str | None:
+    device = dict(zip(param_names, case.params, strict=False)).get("device")
+    return None if device is None else device.strip("'\"")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The cases that `--bench` and `--device` ask for."""
+
+    patterns: tuple[str, ...] = ()
+    device: str | None = None
+
+    def __post_init__(self) -> None:
+        for pattern in self.patterns:
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise TrackError(f"{pattern!r} is not a valid regular expression: {error}") from None
+
+    def admits(self, case: Case, param_names: tuple[str, ...]) -> bool:
+        """A benchmark without a `device` parameter counts as running on the CPU."""
+        if self.device and (device_of(case, param_names) or "cpu") != self.device:
+            return False
+        return not self.patterns or any(re.search(pattern, case.label) for pattern in self.patterns)
+
+
+@dataclass(frozen=True)
+class Commit:
+    hash: str
+    date: int  # Unix seconds
+    subject: str = ""
+    author: str = ""
+    tags: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.tags[0] if self.tags else self.hash[:8]
+
+
+@dataclass(frozen=True)
+class Testbed:
+    """The machine and asv environment that a measurement came from."""
+
+    __test__ = False  # pytest would take it for a test class
+
+    machine: Mapping[str, str]  # the fields of asv's machine.json
+    env_name: str
+    python: str
+    requirements: Mapping[str, str] = field(default_factory=dict)
+    env_vars: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def machine_name(self) -> str:
+        return self.machine["machine"]
+
+
+class State(IntEnum):
+    ABSENT = 0
+    MEASURED = 1
+    FAILED = 2
+    SKIPPED = 3
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """What one case gave at one commit."""
+
+    case: Case
+    state: State
+    value: float | None = None  # for timings the median of `samples`
+    samples: tuple[float, ...] = ()  # seconds per call
+    number: int | None = None  # calls per sample
+    reason: str = ""  # why it failed or was skipped: a summary line, then any detail
+    duration: float = 0.0  # wall seconds spent
+
+
+@dataclass(frozen=True)
+class RunFacts:
+    """What surrounded the measurements of one commit on one testbed."""
+
+    commit: str
+    machine: str
+    env_name: str
+    measured_at: int  # Unix seconds
+    dependencies: Mapping[str, str] = field(default_factory=dict)  # every installed package and its version
+    system: Mapping[str, str] = field(default_factory=dict)  # Python, CPU, GPU, driver, threads, asv_runner
+    imported_from: Mapping[str, str] = field(default_factory=dict)  # the verified file behind each tracked module
+    calibration: float | None = None  # seconds for a fixed loop that is independent of the project

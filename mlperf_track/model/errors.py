@@ -1,0 +1,13 @@
+"""The errors that users are meant to see."""
+
+
+class TrackError(Exception):
+    """Bad input or a refused action. The message is one line that names the cause."""
+
+
+class BuildError(TrackError):
+    """One commit could not be built or installed. Work on other commits goes on."""
+
+    def __init__(self, message: str, log: str = "") -> None:
+        super().__init__(message)
+        self.log = log

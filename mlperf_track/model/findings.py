@@ -1,0 +1,134 @@
+"""What the tracker concludes: comparisons, changes and explanations."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from mlperf_track.model.benchmarks import Case, Commit
+from mlperf_track.model.units import SECONDS, Direction, Kind
+
+DEFAULT_THRESHOLD = 0.05
+
+
+class Verdict(StrEnum):
+    SLOWER = "slower"  # worse, for a value that is no timing
+    FASTER = "faster"
+    CHANGED = "changed"  # surely moved, in a unit of unknown direction
+    SAME = "same"
+    INCONCLUSIVE = "inconclusive"
+    FAILED = "failed"
+    ADDED = "added"
+    REMOVED = "removed"
+
+    @property
+    def differs(self) -> bool:
+        return self in (Verdict.SLOWER, Verdict.FASTER, Verdict.CHANGED)
+
+
+class Status(StrEnum):
+    CANDIDATE = "candidate"
+    CONFIRMED = "confirmed"
+    REFUTED = "refuted"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One case at two commits."""
+
+    case: Case
+    base: str
+    head: str
+    verdict: Verdict
+    before: float | None = None  # in `unit`
+    after: float | None = None
+    speedup: float | None = None  # above 1 is better: new ops/s over old. For an unknown direction, after / before
+    interval: tuple[float, float] | None = None  # of `speedup`
+    unit: str = SECONDS
+    direction: Direction = Direction.LOWER_IS_BETTER
+    ops: float = 1.0
+    version: str | None = None  # of the benchmark
+    machine: str = ""
+    env_name: str = ""
+    threshold: float = DEFAULT_THRESHOLD
+    paired: bool = True
+    adjacent: bool = False  # `base` is the parent of `head`, so a difference is this commit's doing
+    rounds: tuple[tuple[float, float], ...] = ()  # (base, head) level of each fresh pair of processes
+    reason: str = ""  # why it failed, or what limits the verdict
+    measured_at: int = 0  # Unix seconds
+
+
+@dataclass(frozen=True)
+class FunctionChange:
+    name: str
+    file: str  # relative to its import root; empty for built-ins and operators
+    before: float | None  # own seconds per operation; None where it didn't run
+    after: float | None
+    touched: bool = False  # the commit changed its file
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A dependency or a system setting that differs between two commits."""
+
+    name: str
+    before: str | None
+    after: str | None
+    speedup: float | None = None  # measured with this one moved alone, where that was possible
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Why one case differs between two commits."""
+
+    case: Case
+    base: str
+    head: str
+    functions: tuple[FunctionChange, ...] = ()  # the largest change first
+    operators: tuple[FunctionChange, ...] = ()
+    explained_share: float | None = None  # of the measured change, by `functions`
+    dependencies: tuple[Difference, ...] = ()
+    system: tuple[Difference, ...] = ()
+    output_changed: bool | None = None  # None: not comparable
+    output_example: str = ""
+    source_commits: tuple[Commit, ...] = ()  # for a release: the culprits in the library's repository
+    notes: tuple[str, ...] = ()
+    measured_at: int = 0
+
+
+@dataclass(frozen=True)
+class Triage:
+    """What a maintainer said about a change."""
+
+    accepted: bool = False
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Change:
+    """One step, or one slow drift, in one series."""
+
+    case: Case
+    lane: str  # the id of the lane that holds the series
+    commit: Commit  # the first measured commit at the new level
+    previous_commit: Commit  # the last measured commit at the old level
+    kind: Kind
+    status: Status
+    before: float  # in `unit`
+    after: float
+    unit: str
+    ops: float = 1.0
+    speedup: float | None = None  # as in Comparison; None unless both levels are positive
+    interval: tuple[float, float] | None = None
+    confidence: float | None = None
+    unmeasured: int | None = None  # commits between the two; None without the repository
+    drift: bool = False  # spread over the range, not one step
+    undone: bool = False  # a later change took the series back
+    triage: Triage | None = None
+    evidence: Comparison | None = None
+    explanation: Explanation | None = None
+    details: Mapping[str, str] = field(default_factory=dict)  # remarks for the reader, by topic
+
+    @property
+    def is_open_regression(self) -> bool:
+        accepted = self.triage is not None and self.triage.accepted
+        return self.kind is Kind.REGRESSION and self.status is not Status.REFUTED and not (self.undone or accepted)

@@ -1,0 +1,101 @@
+"""Stored results as ordered series, and what detection found in them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlperf_track.model.benchmarks import Case, Commit
+from mlperf_track.model.findings import Change, Comparison, Explanation
+from mlperf_track.model.units import Direction
+
+
+@dataclass(frozen=True)
+class Break:
+    """Values from `row` on can't be compared with earlier ones."""
+
+    row: int
+    reason: str  # such as "benchmark changed" or "Python 3.11 → 3.12"
+
+
+@dataclass(frozen=True)
+class Series:
+    case: Case
+    param_names: tuple[str, ...]
+    unit: str
+    direction: Direction
+    ops: float = 1.0  # of the newest version
+    code: str = ""
+    breaks: tuple[Break, ...] = ()  # its own and its lane's, in order
+    removed: bool = False  # no longer in the suite
+    muted: bool = False
+    reason: str = ""  # why its newest row failed or was skipped, if known
+
+
+@dataclass(frozen=True)
+class Lane:
+    """The runs that continue one another on the same hardware and environment: rows × series."""
+
+    id: str  # stable, and safe in a file name or URL
+    label: str
+    testbeds: frozenset[tuple[str, str]]  # the (machine, env_name) pairs that feed it
+    commits: list[Commit]  # oldest first, one per row
+    positions: NDArray[np.int64]  # each row's place in the first-parent history; -1 off it, or without a repository
+    series: list[Series]
+    values: NDArray[np.float64]  # NaN unless the state is MEASURED
+    states: NDArray[np.uint8]
+    low: NDArray[np.float32]  # quartiles of the samples; NaN where unknown
+    high: NDArray[np.float32]
+    calibration: NDArray[np.float64]  # per row; NaN where unknown
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Everything stored for one project, in commit order."""
+
+    lanes: list[Lane]
+    comparisons: list[Comparison] = field(default_factory=list)
+    explanations: list[Explanation] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    values_read: int = 0
+    left_out: dict[str, int] = field(default_factory=dict)  # values read but in no lane, by reason
+
+
+@dataclass(frozen=True)
+class Level:
+    """A fitted constant over rows `start` to `stop`, exclusive."""
+
+    start: int
+    stop: int
+    value: float
+
+
+@dataclass(frozen=True)
+class Watch:
+    """The newest values left their level, too briefly to tell."""
+
+    case: Case
+    lane: str
+    commit: Commit
+    level: float
+    value: float
+    unit: str
+    ops: float = 1.0
+
+
+@dataclass(frozen=True)
+class TooNoisy:
+    case: Case
+    lane: str
+    smallest_change: float  # the least relative change that this series could show
+
+
+@dataclass(frozen=True)
+class Analysis:
+    timeline: Timeline
+    threshold: float
+    changes: list[Change]  # refuted ones too; grouped by commit, the most important first
+    levels: dict[str, list[list[Level]]]  # by lane id, then in the order of its series
+    watch: list[Watch] = field(default_factory=list)
+    too_noisy: list[TooNoisy] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # the timeline's, and detection's own

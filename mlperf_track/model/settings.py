@@ -1,0 +1,49 @@
+"""A project's configuration: asv's keys, and ours under "mlperf_track"."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mlperf_track.model.errors import TrackError
+from mlperf_track.model.findings import DEFAULT_THRESHOLD
+
+
+@dataclass(frozen=True)
+class Settings:
+    threshold: float = DEFAULT_THRESHOLD
+    higher_is_better: Mapping[str, bool] = field(default_factory=dict)  # by regex on the case's label
+    renames: Mapping[str, str] = field(default_factory=dict)  # old name or label → new, to join their series
+    pins: str | None = None  # a requirements file, relative to the config, that pins the stack
+    source_repos: Mapping[str, str] = field(default_factory=dict)  # package → the repository of its releases
+    share_process: bool = False  # every benchmark may share a worker, as if it had `shares_process`
+
+
+@dataclass(frozen=True)
+class Config:
+    path: Path | None  # None where there is no config file
+    folder: Path  # relative paths in the file start here; the paths below are absolute
+    project: str
+    repo: str | None  # an absolute path or a URL
+    branches: tuple[str, ...]  # empty: the repository's default branch
+    benchmark_dir: Path
+    results_dir: Path
+    html_dir: Path
+    env_dir: Path
+    show_commit_url: str = ""
+    settings: Settings = field(default_factory=Settings)
+    asv: Mapping[str, Any] = field(default_factory=dict)  # the file as written
+
+
+def parse_threshold(value: str | float) -> float:
+    text = str(value).strip()
+    try:
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        share = math.nan
+    if not 0 < share < math.inf:
+        raise TrackError(f"the threshold must be positive, such as 5% or 0.05, not {text!r}")
+    if share >= 1 and not text.endswith("%"):
+        raise TrackError(f"the threshold {text} is ambiguous: write {text}% or {share * 100:g}%")
+    return share

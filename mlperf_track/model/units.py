@@ -1,0 +1,70 @@
+"""Which way is better for a unit, and how its values read."""
+
+import math
+import re
+from enum import StrEnum
+
+SECONDS = "seconds"
+BYTES = "bytes"
+
+_COSTS = re.compile(r"([nuµμm]?s|(nano|micro|milli)?sec(ond)?s?|min(ute)?s?|bytes?|[kmgt]i?b|b)(\s*(/|per\s).+)?")
+_RATES = re.compile(
+    r".*(/|\bper[ _-]|_per_)\s*([nuµμm]?s|sec|seconds?|min|minutes?|h|hours?)|[kmg]?hz|[kmgt]?flops|fps|qps"
+)
+
+
+class Direction(StrEnum):
+    LOWER_IS_BETTER = "lower"
+    HIGHER_IS_BETTER = "higher"
+    UNKNOWN = "unknown"
+
+
+class Kind(StrEnum):
+    REGRESSION = "regression"
+    IMPROVEMENT = "improvement"
+    CHANGED = "changed"
+
+
+def direction_of(unit: str, higher_is_better: bool | None = None) -> Direction:
+    """An explicit setting wins; else rates are better when higher, and time and memory when lower."""
+    if higher_is_better is not None:
+        return Direction.HIGHER_IS_BETTER if higher_is_better else Direction.LOWER_IS_BETTER
+    unit = unit.strip().lower()
+    if _RATES.fullmatch(unit):
+        return Direction.HIGHER_IS_BETTER
+    return Direction.LOWER_IS_BETTER if _COSTS.fullmatch(unit) else Direction.UNKNOWN
+
+
+def kind_of(before: float, after: float, direction: Direction) -> Kind:
+    if direction is Direction.UNKNOWN:
+        return Kind.CHANGED
+    improved = (after > before) == (direction is Direction.HIGHER_IS_BETTER)
+    return Kind.IMPROVEMENT if improved else Kind.REGRESSION
+
+
+def shown_unit(unit: str) -> str:
+    return "ops/s" if unit == SECONDS else unit
+
+
+def shown_value(value: float, unit: str, ops: float = 1) -> float:
+    """A stored value in `shown_unit`: timings are stored as seconds per call of `ops` operations."""
+    if unit != SECONDS:
+        return value
+    return ops / value if value else math.inf
+
+
+def format_value(value: float, unit: str, ops: float = 1) -> str:
+    """A stored value as people read it, such as `12.3k ops/s` or `1.50 GB`."""
+    value = shown_value(value, unit, ops)
+    if unit == BYTES:
+        number, prefix = _with_prefix(value)
+        return f"{number} {prefix}B"
+    return f"{''.join(_with_prefix(value))} {shown_unit(unit)}".rstrip()
+
+
+def _with_prefix(value: float) -> tuple[str, str]:
+    rounded = float(f"{value:.3g}")
+    for prefix, size in (("T", 1e12), ("G", 1e9), ("M", 1e6), ("k", 1e3)):
+        if size <= abs(rounded) < 1e15:
+            return f"{rounded / size:#.3g}".rstrip("."), prefix
+    return f"{rounded:#.3g}".rstrip("."), ""

@@ -1,0 +1,1 @@
+"""Terminal, Markdown, JSON and the static site."""

@@ -1,0 +1,1 @@
+"""Compare and bisect: what to measure next."""

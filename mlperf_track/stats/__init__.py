@@ -1,0 +1,1 @@
+"""Arrays in, findings out: no I/O, git or rendering."""

@@ -1,0 +1,1 @@
+"""asv's results folder and our records beside it."""
