@@ -1,0 +1,1 @@
+"""ML workloads as plain asv benchmarks. Importing them loads no framework."""
