@@ -1,0 +1,50 @@
+"""From stored results to changes: history suggests, paired measurement confirms, maintainers triage."""
+
+from dataclasses import replace
+
+from mlperf_track.analysis.candidates import find_candidates
+from mlperf_track.analysis.evidence import merge_evidence
+from mlperf_track.analysis.places import Places
+from mlperf_track.analysis.ranking import mark_undone, rank
+from mlperf_track.analysis.rules import Rules
+from mlperf_track.analysis.timeline import load_timeline
+from mlperf_track.analysis.triage import apply_triage
+from mlperf_track.history.git import Repository
+from mlperf_track.model.benchmarks import Selection
+from mlperf_track.model.series import Analysis, Timeline
+from mlperf_track.project import Project
+
+
+def analyse(
+    project: Project,
+    commit_range: str | None = None,
+    selection: Selection = Selection(),
+    threshold: float | None = None,
+) -> Analysis:
+    rules = Rules.of(project.config, threshold)
+    timeline = load_timeline(project, commit_range, selection)
+    analysis = analyse_timeline(timeline, rules, project.find_repository(), commit_range)
+    return replace(analysis, changes=rank(apply_triage(project, timeline, analysis.changes)))
+
+
+def analyse_timeline(
+    timeline: Timeline, rules: Rules, repository: Repository | None = None, commit_range: str | None = None
+) -> Analysis:
+    """Everything but triage."""
+    changes, levels, watch, too_noisy, warnings = [], {}, [], [], list(timeline.warnings)
+    explanations = {(found.case, found.head): found for found in timeline.explanations}  # the newest wins
+    for lane in timeline.lanes:
+        places = Places(lane, timeline.comparisons, repository, commit_range)
+        found = find_candidates(lane, rules, places)
+        merge_evidence(found, timeline.comparisons, places)
+        for index, own in found.changes.items():
+            changes += mark_undone(own, found.thresholds[index])
+        levels[lane.id] = found.levels
+        watch += found.watch
+        too_noisy += found.too_noisy
+        warnings += found.warnings
+    for index, change in enumerate(changes):
+        if explanation := explanations.get((change.case, change.commit.hash)):
+            changes[index] = replace(change, explanation=explanation)
+    too_noisy.sort(key=lambda entry: -entry.smallest_change)
+    return Analysis(timeline, rules.threshold, rank(changes), levels, watch, too_noisy, warnings)

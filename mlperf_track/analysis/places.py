@@ -1,0 +1,89 @@
+"""Where commits lie among the rows of a lane."""
+
+import logging
+import math
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from mlperf_track.history.git import Repository
+from mlperf_track.model.benchmarks import Commit
+from mlperf_track.model.errors import TrackError
+from mlperf_track.model.findings import Comparison
+from mlperf_track.model.series import Lane
+
+logger = logging.getLogger(__name__)
+
+
+class Places:
+    """A row's place is its number. A commit of the tracked history that was only compared lies between two rows."""
+
+    def __init__(
+        self, lane: Lane, comparisons: Sequence[Comparison], repository: Repository | None, commit_range: str | None
+    ) -> None:
+        self._repository = repository
+        self._rows = [commit.hash for commit in lane.commits]
+        self._positions = dict(zip(self._rows, lane.positions.tolist(), strict=True))
+        self._first_commits: dict[str, float] = {}
+        self.commits = {commit.hash: commit for commit in lane.commits}
+        self.of: dict[str, float] = {commit: row for row, commit in enumerate(self._rows)}
+        pairs = {(each.base, each.head) for each in comparisons if (each.machine, each.env_name) in lane.testbeds}
+        if repository is not None and any(end not in self.of for pair in pairs for end in pair):
+            with suppress(TrackError):  # without the tracked branch, only rows have a place
+                self._add_compared(repository, pairs, commit_range)
+
+    def unmeasured(self, previous: Commit, commit: Commit) -> int | None:
+        start, end = self._positions.get(previous.hash, -1), self._positions.get(commit.hash, -1)
+        return end - start - 1 if 0 <= start < end else None
+
+    def of_first_commit(self, ref: str | None) -> float:
+        """For asv's `regressions_first_commits`: changes count only after this place."""
+        if ref is None:
+            return math.inf
+        if ref not in self._first_commits:
+            self._first_commits[ref] = self._find(ref)
+        return self._first_commits[ref]
+
+    def _find(self, ref: str) -> float:
+        for row, commit in enumerate(self._rows):
+            if commit.startswith(ref) or ref in self.commits[commit].tags:
+                return row
+        if self._repository is not None:
+            with suppress(TrackError):
+                commit = self._repository.resolve(ref).hash
+                return self._between_rows(self._repository, [commit])[commit]
+        logger.warning("regressions_first_commits names %r, which is no known commit", ref)
+        return -math.inf
+
+    def _add_compared(self, repository: Repository, pairs: set[tuple[str, str]], commit_range: str | None) -> None:
+        history = {commit.hash: index for index, commit in enumerate(repository.commits(commit_range))}
+        if not history:
+            return
+        known = repository.lookup({end for pair in pairs for end in pair} - self.of.keys())
+        first, tip = next(iter(history)), next(reversed(history))
+
+        def is_tracked(commit: str) -> bool:
+            """A merged branch counts. An open pull request or an uncommitted tree doesn't."""
+            if commit in self.of or commit in history:
+                return True
+            return commit in known and _reaches(repository, commit, tip) and not _reaches(repository, commit, first)
+
+        heads = {head for head in {head for _, head in pairs} if is_tracked(head)}
+        wanted = {end for pair in pairs if pair[1] in heads for end in pair} & known.keys()
+        self.commits |= known
+        self.of |= self._between_rows(repository, wanted)
+        self._positions = history
+
+    def _between_rows(self, repository: Repository, commits: Iterable[str]) -> dict[str, float]:
+        rows = {commit: row for row, commit in enumerate(self._rows)}
+        ordered = repository.order([*rows, *sorted(set(commits) - rows.keys())])
+        places, place = {}, -1.0
+        for commit in ordered:
+            place = places[commit] = rows.get(commit, place + 1 / (len(ordered) + 1))
+        return places
+
+
+def _reaches(repository: Repository, ancestor: str, commit: str) -> bool:
+    try:
+        return repository.merge_base(ancestor, commit) == ancestor
+    except TrackError:
+        return False

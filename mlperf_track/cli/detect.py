@@ -1,0 +1,51 @@
+"""`mlperf-track detect`."""
+
+import logging
+from typing import TYPE_CHECKING
+
+import click
+
+from mlperf_track.cli.options import fail_option, format_option, project_options, selection_options, threshold_option
+from mlperf_track.model.benchmarks import Selection
+
+if TYPE_CHECKING:
+    from mlperf_track.project import Project
+
+logger = logging.getLogger(__name__)
+
+
+@click.command("detect")
+@click.argument("commit_range", metavar="[RANGE]", required=False)
+@project_options
+@selection_options
+@threshold_option
+@format_option
+@click.option("--include-refuted", is_flag=True, help="Also list the changes that a paired measurement refuted.")
+@fail_option
+def command(
+    project: "Project",
+    commit_range: str | None,
+    selection: Selection,
+    threshold: float | None,
+    output_format: str,
+    include_refuted: bool,
+    fail_on_regression: bool,
+) -> None:
+    """List the changes in stored results, by commit, the most important first.
+
+    Measures nothing. A change stays a candidate until `walk` or `bisect` confirms it.
+
+    \b
+    Example:
+      mlperf-track detect v2.0..main -b decod --fail-on-regression
+    """
+    from mlperf_track.analysis.changes import analyse
+    from mlperf_track.report.changes import render_changes
+
+    analysis = analyse(project, commit_range, selection, threshold)
+    for warning in analysis.warnings:
+        logger.warning("%s", warning)
+    commit_url = project.config.show_commit_url
+    click.echo(render_changes(analysis, output_format, include_refuted=include_refuted, commit_url=commit_url))
+    if fail_on_regression and any(change.is_open_regression for change in analysis.changes):
+        click.get_current_context().exit(1)

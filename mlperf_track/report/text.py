@@ -1,0 +1,121 @@
+"""Text that every report shares. Whatever users wrote stays text: in Markdown, in tables and in the terminal."""
+
+import io
+import math
+import re
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+
+from rich.console import Console, RenderableType
+
+from mlperf_track.model.benchmarks import Commit
+from mlperf_track.model.units import SECONDS, Direction
+
+GITHUB_LIMIT = 65_536  # characters in a comment
+
+# Control characters could move the cursor or end a table's row, and bidirectional overrides could reorder it.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]+")
+# An underscore inside a word is never emphasis, and benchmark names are full of them.
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+# GitHub links mentions, issues and addresses even when escaped. A word joiner stops that, and is invisible.
+_LINK_STARTS = re.compile(r"[@#](?=\w)|:(?=//)|\bwww(?=\.)")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+def one_line(text: str) -> str:
+    """Text that is safe to print in one line of a terminal."""
+    return _UNPRINTABLE.sub(" ", text)
+
+
+def shorten(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def escape_markdown(text: str) -> str:
+    """For use inside a line or a table cell."""
+    escaped = _MARKUP.sub(r"\\\g<0>", one_line(text)).translate(_ENTITIES)
+    return _LINK_STARTS.sub(r"\g<0>&#8288;", escaped)
+
+
+def markdown_row(cells: Iterable[str]) -> str:
+    """The cells must be escaped already."""
+    return f"| {' | '.join(cells)} |"
+
+
+def markdown_header(titles: Sequence[str], numeric: Iterable[str] = ()) -> str:
+    right = set(numeric)
+    return markdown_row(titles) + "\n" + markdown_row("--:" if title in right else "---" for title in titles)
+
+
+def markdown_commit(commit: Commit, commit_url: str = "") -> str:
+    """`commit_url` is asv's `show_commit_url`, to which the hash is appended."""
+    name = escape_markdown(commit.name)
+    if not re.fullmatch(r"https?://[^\s()<>|]+", commit_url + commit.hash):
+        return name
+    return f"[{name}]({commit_url}{commit.hash})"
+
+
+def fit_to_limit(render: Callable[[int], str], count: int, limit: int = GITHUB_LIMIT) -> str:
+    """The longest of `render(0)` to `render(count)` under the limit. `render(n)` shows the n most important items."""
+    shown, too_many = 0, min(count, limit) + 1
+    if count <= limit and len(whole := render(count)) < limit:
+        return whole
+    while too_many - shown > 1:
+        middle = (shown + too_many) // 2
+        shown, too_many = (middle, too_many) if len(render(middle)) < limit else (shown, middle)
+    return render(shown)[: limit - 1]
+
+
+def terminal_width() -> int:
+    return max(shutil.get_terminal_size((120, 24)).columns, 40)
+
+
+def to_terminal(*parts: RenderableType, width: int | None = None) -> str:
+    """With ANSI colour, which `click.echo` strips for a file. Strings are never read as rich's markup."""
+    buffer = io.StringIO()
+    console = Console(
+        file=buffer,
+        width=width or terminal_width(),
+        force_terminal=True,
+        color_system="standard",
+        markup=False,
+        emoji=False,
+        highlight=False,
+    )
+    for part in parts:
+        console.print(part)
+    return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
+
+
+def format_ratio(ratio: float) -> str:
+    """New over old: `+12.3%`, or where percentages stop being readable, `×2.50` and `÷40.0`."""
+    if not 0 < ratio < math.inf:
+        return "-100%" if ratio == 0 else "∞"
+    if 0.1 < ratio < 2:
+        return f"{ratio - 1:+.1%}"
+    factor = max(ratio, 1 / ratio)
+    digits = f"{factor:#.3g}" if factor < 99.95 else f"{factor:,.0f}" if factor < 1e6 else f"{factor:.0e}"
+    return ("×" if ratio > 1 else "÷") + digits
+
+
+def format_speedup(speedup: float | None, unit: str = SECONDS, direction: Direction = Direction.UNKNOWN) -> str:
+    """The change of the shown value: of ops/s for a timing, so that twice the memory reads `×2.00`."""
+    return "" if speedup is None else format_ratio(_shown_ratio(speedup, unit, direction))
+
+
+def format_interval(
+    interval: tuple[float, float] | None, unit: str = SECONDS, direction: Direction = Direction.UNKNOWN
+) -> str:
+    if interval is None:
+        return ""
+    return " to ".join(map(format_ratio, sorted(_shown_ratio(end, unit, direction) for end in interval)))
+
+
+def _shown_ratio(speedup: float, unit: str, direction: Direction) -> float:
+    if unit == SECONDS or direction is not Direction.LOWER_IS_BETTER:
+        return speedup
+    return 1 / speedup if speedup else math.inf
