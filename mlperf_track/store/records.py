@@ -1,0 +1,87 @@
+"""Versioned `.jsonl` files, for what asv's formats have no place for. One record a line, in any order."""
+
+import json
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from mlperf_track.store.files import check_version, read_bytes
+from mlperf_track.store.writer import Writer
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+_UNION_MERGE = "*.jsonl merge=union\n"  # git then keeps the lines of both sides
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class RecordKind(Generic[T]):
+    """The lines `{"format": 1, "<key>": {...}}`. One file can hold several kinds."""
+
+    key: str
+    shape: type[T]
+
+    def read(self, path: Path) -> list[T]:
+        records = []
+        for number, line in _lines(path):
+            try:
+                content = _parse(line, path)
+                if self.key in content:
+                    records.append(msgspec.convert(content[self.key], self.shape))
+            except (ValueError, RecursionError, OverflowError):
+                log.warning("%s: line %d is damaged, and is passed over", path, number)
+        return records
+
+    def append(self, writer: Writer, path: Path, records: Iterable[T]) -> None:
+        """Add the records that the file doesn't hold yet. Lines already there stay, damaged ones too."""
+        new = dict.fromkeys(self._line(record) for record in records)
+        if not new:
+            return
+        old = dict.fromkeys(line for _, line in _lines(path))
+        refuse_newer(path, old)
+        if new.keys() - old.keys():
+            attributes = writer.folder / ".gitattributes"
+            if not attributes.exists():
+                writer.write(attributes, _UNION_MERGE)
+            writer.write(path, b"".join(line + b"\n" for line in old | new))
+
+    def _line(self, record: T) -> bytes:
+        # The standard library keeps NaN and Infinity, which msgspec would turn into null.
+        return json.dumps({"format": FORMAT, self.key: msgspec.to_builtins(record, enc_hook=_plain)}).encode()
+
+
+def refuse_newer(path: Path, lines: Iterable[bytes]) -> None:
+    current = b'{"format": %d,' % FORMAT
+    for line in lines:
+        if not line.startswith(current):
+            try:
+                _parse(line, path)
+            except (ValueError, RecursionError):
+                continue
+
+
+def _lines(path: Path) -> list[tuple[int, bytes]]:
+    try:
+        lines = read_bytes(path).splitlines()
+    except FileNotFoundError:
+        return []
+    return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+
+
+def _parse(line: bytes, path: Path) -> dict[str, Any]:
+    content = json.loads(line)
+    if not isinstance(content, dict) or not isinstance(content.get("format"), int):
+        raise ValueError("not a record")
+    check_version(path, content["format"], FORMAT)
+    return content
+
+
+def _plain(value: Any) -> Any:
+    """Mappings and NumPy scalars, as the built-in types that they stand for."""
+    return dict(value) if isinstance(value, Mapping) else value.item()

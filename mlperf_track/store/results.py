@@ -1,0 +1,167 @@
+"""asv's results folder, with our records beside asv's files."""
+
+import glob
+import logging
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mlperf_track.model.benchmarks import Benchmark, Case, Commit, Measurement, RunFacts, State, Testbed
+from mlperf_track.model.findings import Comparison, Explanation
+from mlperf_track.store.catalog import remember_versions, save_listing
+from mlperf_track.store.files import DamagedFileError
+from mlperf_track.store.records import RecordKind
+from mlperf_track.store.result_file import Cell, ResultFile, result_path, sample_statistics
+from mlperf_track.store.updating import Update, is_same_hardware, is_same_version
+from mlperf_track.store.writer import writing
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Why a case failed or was skipped."""
+
+    case: Case
+    version: str | None
+    skipped: bool
+    text: str
+    measured_at: float
+
+
+REASONS = RecordKind("reason", Reason)
+FACTS = RecordKind("facts", RunFacts)
+COMMITS = RecordKind("commit", Commit)
+COMMITS_FILE = "commits.jsonl"
+_COMPARISONS = RecordKind("comparison", Comparison)
+_EXPLANATIONS = RecordKind("explanation", Explanation)
+
+
+def notes_path(result_file: Path) -> Path:
+    """The reasons and facts of one run. A file for each keeps two CI jobs from editing the same one."""
+    return result_file.with_suffix(".jsonl")
+
+
+def read_reasons(result_file: Path) -> dict[tuple[Case, str | None, State], str]:
+    """The newest reason, by case, version and state."""
+    reasons = sorted(REASONS.read(notes_path(result_file)), key=lambda reason: reason.measured_at)
+    return {(r.case, r.version, State.SKIPPED if r.skipped else State.FAILED): r.text for r in reasons}
+
+
+class ResultStore:
+    """Every write is atomic, and locked against other processes and threads."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def save_benchmarks(self, benchmarks: Sequence[Benchmark]) -> None:
+        """List the whole suite as it is now."""
+        with writing(self.folder) as writer:
+            save_listing(writer, benchmarks, replace_suite=True)
+
+    def save_measurements(
+        self, testbed: Testbed, commit: Commit, benchmark: Benchmark, measurements: Sequence[Measurement]
+    ) -> None:
+        measurements = [measurement for measurement in measurements if measurement.state is not State.ABSENT]
+        if not measurements:
+            return
+        now = time.time()
+        cells = {measurement.case.params: _cell(measurement) for measurement in measurements}
+        reasons = [
+            Reason(m.case, benchmark.version, m.state is State.SKIPPED, m.reason, now)
+            for m in measurements
+            if m.state is not State.MEASURED
+        ]
+        with writing(self.folder) as writer:
+            update = Update(writer, testbed, commit)
+            update.merge(benchmark, cells, int(now * 1000), round(sum(m.duration for m in measurements), 4))
+            # The result goes last, so that a kill leaves none without its unit or reason.
+            remember_versions(writer, [benchmark.entry])
+            REASONS.append(writer, notes_path(update.path), reasons)
+            update.save()
+
+    def measurements(
+        self, testbed: Testbed, commit_hash: str, benchmarks: Sequence[Benchmark]
+    ) -> dict[Case, Measurement]:
+        """What is stored for these versions. A NaN without a reason was not selected, and is left out."""
+        path = result_path(self.folder, testbed.machine_name, testbed.env_name, commit_hash)
+        try:
+            file = ResultFile.read(path)
+        except FileNotFoundError:
+            return {}
+        except DamagedFileError as error:
+            log.warning("%s", error)
+            return {}
+        if not commit_hash.startswith(file.content["commit_hash"]) or not is_same_hardware(file, testbed):
+            return {}
+        reasons = read_reasons(path)
+        found = {}
+        for benchmark in benchmarks:
+            if benchmark.name in file.rows and is_same_version(file.rows[benchmark.name], benchmark):
+                cells = file.cells(benchmark.name)
+                for case in (case for case in benchmark.cases() if case.params in cells):
+                    state = _state(cells[case.params])
+                    reason = reasons.get((case, benchmark.version, state))
+                    if state is not State.SKIPPED or reason is not None:
+                        found[case] = _measurement(case, state, cells[case.params], reason or "")
+        return found
+
+    def save_facts(self, facts: RunFacts) -> None:
+        path = notes_path(result_path(self.folder, facts.machine, facts.env_name, facts.commit))
+        with writing(self.folder) as writer:
+            FACTS.append(writer, path, [facts])
+
+    def facts(self, commit_hash: str) -> list[RunFacts]:
+        """From every testbed, oldest first."""
+        paths = sorted(self.folder.glob(f"*/{glob.escape(commit_hash[:8])}-*.jsonl"))
+        found = [facts for path in paths for facts in FACTS.read(path) if facts.commit == commit_hash]
+        return sorted(found, key=lambda facts: facts.measured_at)
+
+    def save_comparisons(self, comparisons: Sequence[Comparison]) -> None:
+        with writing(self.folder) as writer:
+            _COMPARISONS.append(writer, self.folder / "comparisons.jsonl", comparisons)
+
+    def comparisons(self) -> list[Comparison]:
+        """Oldest first."""
+        return sorted(_COMPARISONS.read(self.folder / "comparisons.jsonl"), key=lambda record: record.measured_at)
+
+    def save_explanations(self, explanations: Sequence[Explanation]) -> None:
+        with writing(self.folder) as writer:
+            _EXPLANATIONS.append(writer, self.folder / "explanations.jsonl", explanations)
+
+    def explanations(self) -> list[Explanation]:
+        """Oldest first."""
+        return sorted(_EXPLANATIONS.read(self.folder / "explanations.jsonl"), key=lambda record: record.measured_at)
+
+    def imported_commits(self) -> dict[str, Commit]:
+        """The subjects and authors that came with imported results, for use without the repository."""
+        return {commit.hash: commit for commit in COMMITS.read(self.folder / COMMITS_FILE)}
+
+
+def _cell(measurement: Measurement) -> Cell:
+    if measurement.state is not State.MEASURED or measurement.value is None:
+        return {"result": math.nan if measurement.state is State.SKIPPED else None}
+    cell: Cell = {"result": float(measurement.value)}
+    if samples := [float(sample) for sample in measurement.samples]:
+        cell |= sample_statistics(samples, measurement.number or 1) | {"samples": samples}
+    return cell
+
+
+def _state(cell: Cell) -> State:
+    value = cell.get("result")
+    return State.FAILED if value is None else State.SKIPPED if math.isnan(value) else State.MEASURED
+
+
+def _measurement(case: Case, state: State, cell: Cell, reason: str) -> Measurement:
+    if state is not State.MEASURED:
+        return Measurement(case, state, reason=reason)
+    samples = cell.get("samples")
+    return Measurement(
+        case,
+        state,
+        float(cell["result"]),
+        tuple(samples) if isinstance(samples, list) else (),
+        cell.get("stats_number"),
+    )
