@@ -81,10 +81,16 @@ class Torch(Framework):
             if self.device != "cpu":
                 undo.callback(self._backend.set_rng_state, self._backend.get_rng_state())
                 self._backend.manual_seed(seed)
-            if torch.get_num_threads() != THREADS:
-                undo.callback(torch.set_num_threads, torch.get_num_threads())
-                torch.set_num_threads(THREADS)
+            undo.callback(self._set_threads, torch.get_num_threads())
+            self._set_threads(THREADS)
             yield
+
+    @staticmethod
+    def _set_threads(count: int) -> None:
+        import torch
+
+        if torch.get_num_threads() != count:  # setting it rebuilds the pool
+            torch.set_num_threads(count)
 
     def synchronise(self) -> None:
         self._backend.synchronize()

@@ -1,7 +1,15 @@
-"""The peak resident memory of this process."""
+"""This process's allocator and its peak resident memory."""
 
 import sys
 from pathlib import Path
+
+
+def settle_allocator() -> None:
+    """Put malloc in the state that it reaches in any long job, whatever ran before.
+
+    glibc maps fresh pages for each large block until a block that large has been freed, up to 32 MiB.
+    """
+    bytes(31 * 2**20)
 
 
 def reset_host_peak() -> None:

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from typing import Any, ClassVar, TypeVar
 
 from .frameworks import Framework
+from .memory import settle_allocator
 from .requirements import require
 from .sizes import Size, require_selected
 from .state import environment, seeded_python
@@ -129,6 +130,7 @@ class Workload:
 
     def _prepare_case(self, params: tuple[Any, ...]) -> None:
         Workload.release()
+        settle_allocator()
         self.backend = self.framework(params[0])
         self.cleanup = ExitStack()
         Workload._prepared = (self, params)
