@@ -1,4 +1,4 @@
-"""Things that are built once for each user: the shim and the model."""
+"""Things that are built once for each user: the compiled C++ and the model."""
 
 from __future__ import annotations
 

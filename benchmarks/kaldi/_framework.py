@@ -16,9 +16,7 @@ class Kaldi(Framework):
 
     @cached_property
     def shim(self) -> Shim:
-        shim = load_shim(self.installation)
-        shim.select(self.device)
-        return shim
+        return load_shim(self.installation, self.device)
 
     def peak_memory(self) -> int:
         return self.shim.peak_device_bytes() if self.device == "cuda" else super().peak_memory()
@@ -29,4 +27,4 @@ class CudaKaldi(Kaldi):
 
     def __init__(self, device: str) -> None:
         super().__init__(device)
-        _installation.find(device, needs_cuda=True)
+        self.installation = _installation.find(device, needs_cuda=True)

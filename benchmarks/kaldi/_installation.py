@@ -87,14 +87,17 @@ def _at(root: Path) -> Installation:
 
 def find(device: str = "cpu", *, needs_cuda: bool = False) -> Installation:
     """Return the Kaldi to measure, or skip if there is none that can use `device`."""
-    installed = [folder for cuda in (True, False) if install.is_complete(folder := install.prefix(cuda=cuda))]
+    needs_cuda = needs_cuda or device == "cuda"
+    # The CPU build serves all that it can, so that adding the CUDA build moves no CPU result.
+    prefixes = install.prefix(cuda=needs_cuda), install.prefix(cuda=not needs_cuda)
+    installed = list(filter(install.is_complete, prefixes))
     if root := os.environ.get("KALDI_ROOT"):
         kaldi = _at(Path(root).expanduser().resolve())
     elif installed:
         kaldi = _at(installed[0].resolve())
     else:
         raise NotImplementedError(f"Kaldi is not installed: {REMEDY}")
-    if (needs_cuda or device == "cuda") and not kaldi.has_cuda:
+    if needs_cuda and not kaldi.has_cuda:
         raise NotImplementedError(
             "This Kaldi was built without CUDA: run `python benchmarks/kaldi/install.py --cuda`, "
             "or point KALDI_ROOT at a CUDA build"

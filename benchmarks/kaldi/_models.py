@@ -32,6 +32,10 @@ def utterance_count() -> int:
 
 def checked_recognizer(kaldi: Installation, device: str) -> Recognizer:
     """Return a recognizer that has run once. The model of tones must get every word right."""
+    if kaldi.has_cuda and not kaldi.has_gpu:
+        raise NotImplementedError(
+            "The batch decoder of a CUDA build needs a GPU even with --use-gpu=no: use a CPU build"
+        )
     folder = _configured()
     if folder is not None and not folder.is_absolute():
         raise KaldiError(f"{VARIABLE} must be an absolute path, since asv runs in a temporary folder: it is {folder}")

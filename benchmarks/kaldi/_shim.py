@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import functools
 from array import array
 from collections.abc import Sequence
 from typing import Any
@@ -15,23 +14,16 @@ OUT_OF_RANGE = 2
 
 
 class Shim:
-    """Kaldi in this process. It computes on the CPU until `select` turns the GPU on."""
+    """Kaldi in this process, computing on one device."""
 
-    def __init__(self, kaldi: Installation) -> None:
+    def __init__(self, kaldi: Installation, device: str) -> None:
         try:
             self._library = ctypes.CDLL(str(compiled(kaldi, "shim.cc", "-shared", "-fPIC")))
         except OSError as error:
             raise KaldiError(f"Cannot load the Kaldi in {kaldi.root}: {error}") from None
         self._library.last_error.restype = ctypes.c_char_p
-        self._device = "cpu"
-
-    def select(self, device: str) -> None:
-        if device == self._device:
-            return
-        if device == "cpu":
-            raise KaldiError("Kaldi cannot turn its GPU off again: run this case in a new process")
-        self._call("select_gpu")
-        self._device = device
+        if device == "cuda":
+            self._call("select_gpu")
 
     def peak_device_bytes(self) -> int:
         peak = ctypes.c_int64()
@@ -59,9 +51,16 @@ class Shim:
             raise IndexError(message) if status == OUT_OF_RANGE else KaldiError(message)
 
 
-@functools.cache
-def load_shim(kaldi: Installation) -> Shim:
-    return Shim(kaldi)
+_loaded: dict[tuple[Installation, str], Shim] = {}
+
+
+def load_shim(kaldi: Installation, device: str) -> Shim:
+    # A second shim would bind to the first one's libraries, and compute on the first one's device.
+    if not _loaded:
+        _loaded[kaldi, device] = Shim(kaldi, device)
+    if (kaldi, device) not in _loaded:
+        raise KaldiError("A process can use only one Kaldi, on one device: run this case in a new process")
+    return _loaded[kaldi, device]
 
 
 def _address(values: array[Any]) -> ctypes.c_void_p:

@@ -20,7 +20,7 @@ CPU_BUILD = "cpu_h7360626_9" if (sys.platform, platform.machine()) == ("linux", 
 CPU_PACKAGES = [f"kaldi={VERSION}={CPU_BUILD}"]
 CUDA_PACKAGES = [
     f"kaldi={VERSION}=cuda120*",
-    # The headers that Kaldi's own include, to compile the shim.
+    # The headers that Kaldi's own include, to compile the C++ files here.
     *("cuda-cudart-dev", "cuda-crt", "cuda-nvtx-dev"),
     *("libcublas-dev", "libcurand-dev", "libcusolver-dev", "libcusparse-dev"),
 ]
@@ -72,12 +72,16 @@ def install(*, cuda: bool) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Install Kaldi from conda-forge where the benchmarks find it.")
-    parser.add_argument("--cuda", action="store_true", help="the CUDA 12 build, which is then used for every device")
+    parser.add_argument(
+        "--cuda", action="store_true", help="add the CUDA 12 build (about 4 GB; needs an NVIDIA driver)"
+    )
     arguments = parser.parse_args()
     if sys.platform == "win32":
         sys.exit("The Kaldi benchmarks need Linux or macOS. On Windows, use WSL.")
     try:
-        print(f"Kaldi is in {install(cuda=arguments.cuda)}")
+        print(f"Kaldi is in {install(cuda=False)}")
+        if arguments.cuda:
+            print(f"Its CUDA build is in {install(cuda=True)}")
     except OSError as error:
         sys.exit(f"Could not install Kaldi: {error}")
 
