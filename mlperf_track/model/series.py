@@ -30,6 +30,7 @@ class Series:
     removed: bool = False  # no longer in the suite
     muted: bool = False
     reason: str = ""  # why its newest row failed or was skipped, if known
+    version: str | None = None  # of the benchmark at its newest value; None matches any
 
 
 @dataclass(frozen=True)

@@ -107,6 +107,14 @@ class Catalog:
             names = [f"param{number}" for number in range(1, len(case.params) + 1)]
         return Meaning(record.unit, ops or 1.0, record.higher_is_better, tuple(names))
 
+    def knows(self, name: str) -> bool:
+        return name in self._known
+
+    def position(self, case: Case) -> int:
+        """Its place among the benchmark's cases in the suite; -1 if it has none."""
+        index = self._listed[case.name].index_of(case.params) if case.name in self._listed else None
+        return -1 if index is None else index
+
     def listed_version(self, case: Case) -> str | None:
         listed = self._listed.get(case.name)
         return None if listed is None or listed.version is None else str(listed.version)
@@ -115,7 +123,7 @@ class Catalog:
         """Imported benchmarks never were in the suite, so their absence from it says nothing."""
         if not self._listed or any(record.imported for record in self._known.get(case.name, ())):
             return False
-        return case.name not in self._listed or self._listed[case.name].index_of(case.params) is None
+        return self.position(case) < 0
 
     def code(self, name: str) -> str:
         return str(self._entries.get(name, {}).get("code") or "")

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 FILE_NAMES = ("asv.conf.json", "asv.conf.jsonc")
 OUR_KEY = "mlperf_track"
 _CONFIG_VERSION = 1
+_LONGEST_LIST = 10  # of valid names in a message
 _URL = re.compile(r"[\w+.-]+://|[\w.-]+@[\w.-]+:")
 
 _TEXT = (str, "a string")
@@ -60,8 +61,9 @@ def load_config(path: Path | None) -> Config:
 
 def nearest_hint(word: str, valid: Collection[str]) -> str:
     """The end of a message about a mistyped name."""
-    close = difflib.get_close_matches(word.lower(), valid, n=1, cutoff=0.5)
-    return f"did you mean {close[0]!r}?" if close else f"the valid ones are {', '.join(valid)}"
+    few = len(valid) <= _LONGEST_LIST
+    close = difflib.get_close_matches(word.lower(), valid, n=1, cutoff=0.5 if few else 0)
+    return f"did you mean {close[0]!r}?" if close else f"the valid ones are {', '.join(sorted(valid))}"
 
 
 def _existing(path: Path) -> Path:

@@ -75,14 +75,13 @@ class ResultFile:
 
     @classmethod
     def new(cls, testbed: Testbed, commit: Commit) -> "ResultFile":
-        variables = {f"env-{name}": value for name, value in testbed.env_vars.items()}
         machine = {key: value for key, value in testbed.machine.items() if key != "version"}
         return cls(
             {
                 "commit_hash": commit.hash,
                 "env_name": testbed.env_name,
                 "date": commit.date * 1000,
-                "params": {**machine, "python": testbed.python, **testbed.requirements, **variables},
+                "params": {**machine, "python": testbed.python, **testbed.requirements},
                 "python": testbed.python,
                 "requirements": dict(testbed.requirements),
                 "env_vars": dict(testbed.env_vars),

@@ -1,0 +1,189 @@
+"""Lays a track's runs out as a lane: rows of commits, columns of series."""
+
+import dataclasses
+import functools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlperf_track.analysis.columns import ANY_VERSION, NOT_SELECTED, Columns
+from mlperf_track.analysis.lanes import Stretch, Track, differences
+from mlperf_track.analysis.ordering import Order
+from mlperf_track.model.benchmarks import RunFacts, State
+from mlperf_track.model.series import Break, Lane, Series
+from mlperf_track.store.results import read_reasons
+from mlperf_track.store.runs import Run
+
+NOT_SELECTED_REASON = "not selected"
+REPEATED_REASON = "another value of the same case and commit is shown"
+BENCHMARK_CHANGED = "benchmark changed"
+
+# Facts that change the speed of unchanged code, and that asv's files don't show.
+_BREAKING_FACTS = re.compile(r"gpu|\w+_THREADS")
+
+
+@dataclass(frozen=True)
+class _Row:
+    stretch: Stretch
+    runs: list[Run]  # the newest last
+
+
+def build_lane(
+    track: Track,
+    is_shown: Callable[[Run], bool],
+    order: Order,
+    columns: Columns,
+    facts: Mapping[Path, RunFacts],
+    left_out: Counter[str],
+) -> Lane | None:
+    """None if nothing of it is shown. Values that don't get a cell are counted in `left_out`."""
+    rows = []
+    for stretch in track.stretches:
+        for _, runs in sorted(stretch.rows.items()):
+            shown = [run for run in runs if is_shown(run)]
+            selected = [int(np.count_nonzero(columns.column[run.slots] != NOT_SELECTED)) for run in shown]
+            left_out[NOT_SELECTED_REASON] += sum(len(run.slots) for run in shown) - sum(selected)
+            if any(selected):
+                rows.append(_Row(stretch, sorted(shown, key=lambda run: run.header.started_at)))
+    if not rows:
+        return None
+    grid = _Grid(rows, columns)
+    left_out[REPEATED_REASON] += grid.offered - int(np.count_nonzero(grid.states))
+    commits = [order.commits[row.runs[0].header.commit] for row in rows]
+    row_facts = [next((facts[run.path] for run in reversed(row.runs) if run.path in facts), None) for row in rows]
+    return Lane(
+        id=track.id,
+        label=track.label,
+        testbeds=frozenset((run.machine, run.header.env_name) for stretch in track.stretches for run in stretch.runs),
+        commits=commits,
+        positions=np.array([order.positions.get(commit.hash, -1) for commit in commits], np.int64),
+        series=grid.series(_lane_breaks(rows, row_facts)),
+        values=grid.values,
+        states=grid.states,
+        low=grid.low,
+        high=grid.high,
+        calibration=np.array([None if one is None else one.calibration for one in row_facts], np.float64),
+    )
+
+
+def _lane_breaks(rows: Sequence[_Row], facts: Sequence[RunFacts | None]) -> dict[int, str]:
+    breaks = {}
+    system: dict[str, str] | None = None  # of the last row with facts; plain asv records none
+    for number, (row, fact) in enumerate(zip(rows, facts, strict=True)):
+        changes = []
+        if number and row.stretch is not rows[number - 1].stretch:
+            changes, system = row.stretch.setup.changes_from(rows[number - 1].stretch.setup), None
+        if fact is not None:
+            now = {key: value for key, value in fact.system.items() if _BREAKING_FACTS.fullmatch(key)}
+            changes += [] if system is None else differences(system, now)
+            system = now
+        if changes:
+            breaks[number] = ", ".join(changes)
+    return breaks
+
+
+class _Grid:
+    def __init__(self, rows: Sequence[_Row], columns: Columns) -> None:
+        self._rows, self._columns = rows, columns
+        present = np.zeros(len(columns.slots), bool)
+        for run in (run for row in rows for run in row.runs):
+            present[run.slots] = True
+        selected = columns.column != NOT_SELECTED
+        self._used = np.unique(columns.column[present & selected])
+        self._place = np.where(selected, np.searchsorted(self._used, columns.column), NOT_SELECTED)
+        shape = (len(rows), len(self._used))
+        self.values = np.full(shape, np.nan)
+        self.states = np.zeros(shape, np.uint8)
+        self.low = np.full(shape, np.nan, np.float32)
+        self.high = np.full(shape, np.nan, np.float32)
+        self.offered = 0
+        self._slots = np.zeros(shape, np.int32)
+        for number, row in enumerate(rows):
+            self._fill(number, row.runs)
+        # Each series' newest value, or its newest row if it has no value
+        measured = self.states == State.MEASURED
+        self._newest = _last_true(np.where(measured.any(axis=0), measured, self.states != State.ABSENT))
+        self._newest_slots = self._slots[self._newest, np.arange(shape[1])]
+        self._scale_to_newest_ops()
+
+    def _fill(self, number: int, runs: list[Run]) -> None:
+        slots, values, states, low, high = (
+            np.concatenate([getattr(run, name) for run in runs])
+            for name in ("slots", "values", "states", "low", "high")
+        )
+        places = self._place[slots]
+        chosen = np.flatnonzero(places != NOT_SELECTED)
+        self.offered += len(chosen)
+        if np.bincount(places[chosen]).max() > 1:
+            # For one cell: a value before none, the present name before an old one, then the newest run.
+            merit = 2 * (states[chosen] == State.MEASURED) + (self._columns.origin[slots[chosen]] == 0)
+            best_first = chosen[np.argsort(merit, kind="stable")[::-1]]
+            chosen = best_first[np.unique(places[best_first], return_index=True)[1]]
+        places = places[chosen]
+        pairs = (self._slots, slots), (self.values, values), (self.states, states), (self.low, low), (self.high, high)
+        for matrix, source in pairs:
+            matrix[number][places] = source[chosen]
+
+    def _scale_to_newest_ops(self) -> None:
+        """A series has one `ops`, so calls of an older size are scaled to it. That keeps their ops/s true."""
+        ops = self._columns.ops
+        for place in np.flatnonzero(np.isin(self._used, self._columns.column[ops != 1])):
+            factor = ops[self._newest_slots[place]] / ops[self._slots[:, place]]
+            for matrix in (self.values, self.low, self.high):
+                matrix[:, place] *= factor
+
+    def _version_breaks(self) -> dict[int, dict[int, str]]:
+        """By column, the rows where the benchmark's version changes. A rename changes it too, but is no break."""
+        version, origin = self._columns.version, self._columns.origin
+        last = np.full(len(self._used), -1, np.intp)  # the slot of each column's last value with a version
+        breaks: dict[int, dict[int, str]] = defaultdict(dict)
+        for number, (slots, states) in enumerate(zip(self._slots, self.states, strict=True)):
+            places = np.flatnonzero((states == State.MEASURED) & (slots != last))
+            places = places[version[slots[places]] != ANY_VERSION]
+            new, old = slots[places], last[places]
+            for place in places[(old >= 0) & (origin[new] == origin[old])].tolist():
+                breaks[place][number] = BENCHMARK_CHANGED
+            last[places] = new
+        return breaks
+
+    def series(self, lane_breaks: dict[int, str]) -> list[Series]:
+        own_breaks = self._version_breaks()
+        shared = _as_breaks(lane_breaks)
+        reasons = self._reasons()
+        return [
+            dataclasses.replace(
+                self._columns.series[column],
+                ops=float(self._columns.ops[slot]),
+                version=None if self._columns.origin[slot] else self._columns.slots[slot][1],
+                breaks=_as_breaks(own_breaks[place] | lane_breaks) if place in own_breaks else shared,
+                reason=reasons.get(place, ""),
+            )
+            for place, (column, slot) in enumerate(zip(self._used.tolist(), self._newest_slots.tolist(), strict=True))
+        ]
+
+    def _reasons(self) -> dict[int, str]:
+        """By column, why its newest row has no value."""
+        recorded = functools.cache(read_reasons)
+        last_rows = _last_true(self.states != State.ABSENT)
+        states = self.states[last_rows, np.arange(len(last_rows))]
+        reasons = {}
+        for place in np.flatnonzero(states != State.MEASURED).tolist():
+            row = last_rows[place]
+            key = (*self._columns.slots[self._slots[row, place]], State(states[place]))
+            for run in self._rows[row].runs:
+                reasons[place] = recorded(run.path).get(key) or reasons.get(place, "")
+        return reasons
+
+
+def _last_true(matrix: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """By column."""
+    return np.asarray(len(matrix) - 1 - matrix[::-1].argmax(axis=0), np.intp)
+
+
+def _as_breaks(reasons: dict[int, str]) -> tuple[Break, ...]:
+    return tuple(Break(row, reason) for row, reason in sorted(reasons.items()))

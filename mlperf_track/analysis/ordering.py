@@ -1,0 +1,83 @@
+"""Puts measured commits in order: by the repository where it knows them, else by date."""
+
+import heapq
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from mlperf_track.history.git import Repository
+from mlperf_track.model.benchmarks import Commit
+from mlperf_track.model.errors import TrackError
+from mlperf_track.store.runs import Run
+
+_SHORTEST_PREFIX = 4  # as in git
+_NAMED_COMMITS = 3
+
+
+@dataclass(frozen=True)
+class Order:
+    commits: dict[str, Commit]  # by the hash that the results give
+    ranks: dict[str, int]  # likewise
+    positions: dict[str, int]  # in the first-parent history, by full hash
+    warnings: list[str]
+
+
+def order_commits(runs: Sequence[Run], repository: Repository | None, described: Mapping[str, Commit]) -> Order:
+    """`described` gives subjects and authors for commits that no repository knows."""
+    by_date = sorted(runs, key=lambda run: (run.header.date, run.header.started_at, run.header.commit))
+    stored = {
+        header.commit: described.get(header.commit) or Commit(header.commit, header.date)
+        for header in (run.header for run in by_date)
+    }
+    if repository is None or not stored:
+        warnings = ["The repository is not at hand, so commits are ordered by date"] if stored else []
+        return Order(stored, {name: rank for rank, name in enumerate(stored)}, {}, warnings)
+
+    known = repository.lookup(list(stored))
+    full = {commit.hash: commit for commit in known.values()}
+    unknown = [commit for name, commit in stored.items() if name not in known]
+    warnings = [_unknown_warning(unknown, repository)] if unknown else []
+    try:
+        positions = {commit.hash: position for position, commit in enumerate(repository.commits(None))}
+    except TrackError as error:  # such as a checkout that lacks the configured branch
+        positions = {}
+        warnings.append(str(error))
+    aside = [commit for commit in full.values() if commit.hash not in positions and not commit.tags]
+    if aside and positions:
+        warnings.append(f"{_counted(aside)} not on the tracked branch's first-parent line, and shown all the same")
+
+    ordered = [full[name] for name in repository.order(list(full))]
+    merged = heapq.merge(ordered, unknown, key=lambda commit: commit.date)  # keeps the order within each
+    ranks = {commit.hash: rank for rank, commit in enumerate(merged)}
+    commits = stored | known
+    return Order(commits, {name: ranks[commit.hash] for name, commit in commits.items()}, positions, warnings)
+
+
+def hashes_in_range(commit_range: str, order: Order, repository: Repository | None) -> set[str]:
+    """Full hashes. Without the repository, a range can only run between stored commits."""
+    if repository is not None:
+        return {commit.hash for commit in repository.commits(commit_range)}
+    start, _, stop = commit_range.partition("..") if ".." in commit_range else ("", "", commit_range)
+    first = order.ranks[find_stored(start, order.commits)] if start else -1
+    last = order.ranks[find_stored(stop, order.commits)] if stop else len(order.ranks)
+    return {name for name, rank in order.ranks.items() if first < rank <= last}
+
+
+def find_stored(prefix: str, hashes: Mapping[str, object]) -> str:
+    matches = [name for name in hashes if len(prefix) >= _SHORTEST_PREFIX and name.startswith(prefix.lower())]
+    if len(matches) > 1:
+        raise TrackError(f"{prefix!r} is the start of {len(matches)} stored commits: give more of the hash")
+    if not matches:
+        raise TrackError(f"{prefix!r} is not the hash of a stored commit, and other names need the repository")
+    return matches[0]
+
+
+def _unknown_warning(unknown: list[Commit], repository: Repository) -> str:
+    remedy = "git fetch --unshallow" if repository.is_shallow else f"git fetch origin {unknown[-1].hash}"
+    return f"{_counted(unknown)} not in the repository, and placed by date. To get what is missing: {remedy}"
+
+
+def _counted(commits: list[Commit]) -> str:
+    names = ", ".join(commit.name for commit in commits[-_NAMED_COMMITS:])
+    if len(commits) == 1:
+        return f"1 measured commit ({names}) is"
+    return f"{len(commits)} measured commits ({'…, ' if len(commits) > _NAMED_COMMITS else ''}{names}) are"

@@ -1,0 +1,62 @@
+"""Everything stored for a project, as lanes of ordered series, with every value accounted for."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from mlperf_track.analysis.columns import assign_columns
+from mlperf_track.analysis.lanes import find_tracks
+from mlperf_track.analysis.matrix import build_lane
+from mlperf_track.analysis.ordering import hashes_in_range, order_commits
+from mlperf_track.model.benchmarks import RunFacts, Selection
+from mlperf_track.model.series import Timeline
+from mlperf_track.project import Project
+from mlperf_track.store.catalog import Catalog
+from mlperf_track.store.results import FACTS, notes_path
+from mlperf_track.store.runs import Run
+from mlperf_track.store.scan import scan_results
+from mlperf_track.store.triage import load_decisions
+
+UNUSABLE = "not a finite number, or in a malformed row"
+EXCLUDED = "excluded by triage"
+OUTSIDE_RANGE = "outside the range"
+_EVERYTHING = Selection()
+
+
+def load_timeline(project: Project, commit_range: str | None = None, selection: Selection = _EVERYTHING) -> Timeline:
+    store = project.store
+    decisions = load_decisions(project.config)
+    catalog = Catalog(store.folder)
+    scan = scan_results(store.folder)
+    repository = project.find_repository() if scan.runs else None
+    order = order_commits(scan.runs, repository, store.imported_commits())
+    wanted = hashes_in_range(commit_range, order, repository) if commit_range and scan.runs else None
+    columns = assign_columns(scan.slots, catalog, project.config.settings, selection, decisions)
+
+    left_out = Counter({UNUSABLE: sum(sum(run.unusable.values()) for run in scan.runs)})
+    values_read = left_out[UNUSABLE] + sum(len(run.slots) for run in scan.runs)
+    hidden = set()
+    for run in scan.runs:
+        commit_hash = order.commits[run.header.commit].hash
+        excluded = decisions.excludes(commit_hash, run.machine)
+        if excluded or (wanted is not None and commit_hash not in wanted):
+            left_out[EXCLUDED if excluded else OUTSIDE_RANGE] += len(run.slots)
+            hidden.add(run.path)
+
+    # Tracks come from all runs, so that a lane has the same id in every range and selection.
+    tracks = find_tracks(scan.runs, order.ranks, scan.machines)
+    facts = _newest_facts(scan.runs)
+    lanes = [build_lane(track, lambda run: run.path not in hidden, order, columns, facts, left_out) for track in tracks]
+    return Timeline(
+        lanes=[lane for lane in lanes if lane is not None],
+        comparisons=store.comparisons(),
+        explanations=store.explanations(),
+        warnings=[*catalog.warnings, *scan.warnings, *order.warnings, *columns.warnings],
+        values_read=values_read,
+        left_out=dict(+left_out),
+    )
+
+
+def _newest_facts(runs: Sequence[Run]) -> dict[Path, RunFacts]:
+    recorded = ((run.path, FACTS.read(notes_path(run.path))) for run in runs)
+    return {path: max(reversed(facts), key=lambda one: one.measured_at) for path, facts in recorded if facts}
