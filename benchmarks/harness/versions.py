@@ -39,8 +39,8 @@ def version_of(module: str, class_name: str, method: str, revision: str) -> str:
             pending.append(node)
             continue
         parts = list(_parts(node, method))
-        code[where] = repr([_canonical(part) for part in parts])
-        pending += [(where[0], use.id) for part in parts for use in ast.walk(part) if isinstance(use, ast.Name)]
+        code[where] = "\n".join(map(_text, parts))
+        pending += [(where[0], name) for part in parts for name in _names_used(part)]
     reached = sorted(text for text in code.values() if text)
     return hashlib.sha256(repr((HARNESS_REVISION, revision, reached)).encode()).hexdigest()[:16]
 
@@ -78,11 +78,26 @@ def _parts(node: ast.stmt, method: str) -> Iterator[ast.AST]:
         yield node
         return
     yield from node.bases
-    called = {use.attr for use in ast.walk(node) if isinstance(use, ast.Attribute)} | {method}
+    called = _attributes_used(node) | {method}
     for member in node.body:
         names = _defined_names(member)
         if names and all(n in called if n.startswith(BENCHMARK_PREFIXES) else n not in _SCHEDULING for n in names):
             yield member
+
+
+@cache
+def _names_used(node: ast.AST) -> set[str]:
+    return {use.id for use in ast.walk(node) if isinstance(use, ast.Name)}
+
+
+@cache
+def _attributes_used(node: ast.AST) -> set[str]:
+    return {use.attr for use in ast.walk(node) if isinstance(use, ast.Attribute)}
+
+
+@cache
+def _text(node: ast.AST) -> str:
+    return repr(_canonical(node))
 
 
 def _canonical(node: object) -> object:
