@@ -1,0 +1,85 @@
+"""An analysis, indexed in the ways that the site's pages look things up."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import reduce
+
+from mlperf_track.model.benchmarks import Commit
+from mlperf_track.model.findings import Change
+from mlperf_track.model.series import Analysis, Lane
+from mlperf_track.report.site.records import Record, change_record
+from mlperf_track.report.site.sparklines import Sparklines
+
+
+class LaneIndex:
+    def __init__(self, lane: Lane) -> None:
+        self.lane = lane
+        self.row_of = {commit.hash: row for row, commit in enumerate(lane.commits)}
+        # A case whose unit changed has two series, and the current one is the later.
+        self.column_of = {(series.case, series.unit): column for column, series in enumerate(lane.series)}
+        self.sparklines = Sparklines(lane)
+        self.series_sparklines = self.sparklines.of_all_series()
+        self.sparkline_of = dict(zip((series.case for series in lane.series), self.series_sparklines, strict=True))
+
+
+@dataclass(frozen=True, slots=True)
+class PlacedChange:
+    change: Change
+    column: int
+    row: int
+    record: Record
+
+
+class Contents:
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+        self.lanes = {lane.id: LaneIndex(lane) for lane in analysis.timeline.lanes}
+        self.commits: list[Commit] = reduce(merge_orders, (lane.commits for lane in analysis.timeline.lanes), [])
+        self.changes = [self._place(change) for change in analysis.changes]
+        self._add_sparklines()
+
+    def _place(self, change: Change) -> PlacedChange:
+        index = self.lanes[change.lane]
+        column = index.column_of[change.case, change.unit]
+        record = change_record(change, index.lane.series[column].direction)
+        return PlacedChange(change, column, _row_of(change.commit, index), record)
+
+    def _add_sparklines(self) -> None:
+        by_lane = defaultdict(list)
+        for placed in self.changes:
+            by_lane[placed.change.lane].append(placed)
+        for lane_id, changes in by_lane.items():
+            index = self.lanes[lane_id]
+            pictures = index.sparklines.around([one.column for one in changes], [one.row for one in changes])
+            for placed, (picture, step) in zip(changes, pictures, strict=True):
+                if placed.change.drift:  # too slow to show in a few values
+                    placed.record["spark"] = index.series_sparklines[placed.column]
+                else:
+                    placed.record.update(spark=picture, step=step)
+
+
+def _row_of(commit: Commit, index: LaneIndex) -> int:
+    """A paired measurement can pin a change on a commit without a row. It then shows at the next one."""
+    if (row := index.row_of.get(commit.hash)) is not None:
+        return row
+    commits = index.lane.commits
+    return next((row for row, later in enumerate(commits) if later.date >= commit.date), len(commits) - 1)
+
+
+def merge_orders(first: list[Commit], second: list[Commit]) -> list[Commit]:
+    """One order that keeps both. Dates decide only what they leave open: a backport is newer than its successor."""
+    shared = {commit.hash for commit in first} & {commit.hash for commit in second}
+    merged: dict[str, Commit] = {}
+    left, right = first[::-1], second[::-1]
+    while left and right:
+        if (left[-1].hash in shared) != (right[-1].hash in shared):
+            source = right if left[-1].hash in shared else left
+        else:
+            source = left if left[-1].date <= right[-1].date else right
+        commit = source.pop()
+        merged[commit.hash] = commit
+        shared.discard(commit.hash)
+        for rest in (left, right):
+            while rest and rest[-1].hash in merged:
+                rest.pop()
+    return list((merged | {commit.hash: commit for commit in reversed(left + right)}).values())

@@ -1,0 +1,124 @@
+"""The front page. Each list's start is in `index.html`, and the rest loads a page at a time."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+
+from mlperf_track.model.benchmarks import Case, Commit, State
+from mlperf_track.model.findings import Change, Status
+from mlperf_track.model.series import Analysis
+from mlperf_track.model.units import Kind
+from mlperf_track.report.site.catalog import newest_states
+from mlperf_track.report.site.commits import all_explanations, loose_comparisons
+from mlperf_track.report.site.contents import Contents, PlacedChange
+from mlperf_track.report.site.folder import SiteFolder
+from mlperf_track.report.site.records import Record, case_record, commit_record, finite
+from mlperf_track.report.text import shorten
+
+FIRST_ITEMS = {"regressions": 8, "settled": 3}
+DEFAULT_FIRST_ITEMS = 5
+ITEMS_PER_PAGE = 40
+CHANGES_PER_COMMIT = 4
+REASON_LENGTH = 2000
+
+
+def write_overview(contents: Contents, known: Mapping[str, Commit], site: SiteFolder) -> Record:
+    sections = _commit_groups(contents.changes) | _troubles(contents)
+    sections["comparisons"] = _comparison_groups(contents.analysis, known)
+    return {name: _paged(items, FIRST_ITEMS.get(name, DEFAULT_FIRST_ITEMS), site) for name, items in sections.items()}
+
+
+def _paged(items: list[Record], first: int, site: SiteFolder) -> Record:
+    starts = range(first, len(items), ITEMS_PER_PAGE)
+    return {
+        "length": len(items),
+        "count": sum(item.get("count", 1) for item in items),
+        "first": items[:first],
+        "pages": [site.add_json(items[start : start + ITEMS_PER_PAGE]) for start in starts],
+    }
+
+
+def _section_of(change: Change) -> str:
+    if change.is_open_regression:
+        return "regressions"
+    if change.status is Status.REFUTED or change.undone or change.kind is Kind.REGRESSION:
+        return "settled"
+    return "improvements" if change.kind is Kind.IMPROVEMENT else "changed"
+
+
+def _commit_groups(changes: list[PlacedChange]) -> dict[str, list[Record]]:
+    groups: dict[str, dict[str, list[PlacedChange]]] = {
+        name: defaultdict(list) for name in ("regressions", "improvements", "changed", "settled")
+    }
+    for placed in changes:
+        groups[_section_of(placed.change)][placed.change.commit.hash].append(placed)
+    return {name: [_commit_group(group) for group in by_commit.values()] for name, by_commit in groups.items()}
+
+
+def _commit_group(group: list[PlacedChange]) -> Record:
+    return {
+        "commit": commit_record(group[0].change.commit),
+        "count": len(group),
+        "changes": [placed.record for placed in group[:CHANGES_PER_COMMIT]],
+    }
+
+
+def _troubles(contents: Contents) -> dict[str, list[Record]]:
+    def item(lane_id: str, case: Case, **facts: object) -> Record:
+        return case_record(case) | {"lane": lane_id, "spark": contents.lanes[lane_id].sparkline_of[case]} | facts
+
+    analysis = contents.analysis
+    return {
+        "watch": [
+            item(
+                one.lane,
+                one.case,
+                commit=commit_record(one.commit),
+                before=finite(one.level),
+                after=finite(one.value),
+                unit=one.unit,
+                ops=one.ops,
+            )
+            for one in analysis.watch
+        ],
+        "failing": _by_reason(contents, State.FAILED),
+        "skipped": _by_reason(contents, State.SKIPPED),
+        "noisy": [item(one.lane, one.case, smallest=finite(one.smallest_change)) for one in analysis.too_noisy],
+    }
+
+
+def _by_reason(contents: Contents, wanted: State) -> list[Record]:
+    """One item for the cases of a benchmark whose newest result has this state for one reason."""
+    groups: dict[tuple[str, str, str], Record] = {}
+    for lane_id, index in contents.lanes.items():
+        for series, (row, state) in zip(index.lane.series, newest_states(index.lane), strict=True):
+            if state != wanted or series.removed or series.muted:
+                continue
+            key = (lane_id, series.case.name, series.reason)
+            if key not in groups:
+                groups[key] = case_record(series.case) | {
+                    "lane": lane_id,
+                    "reason": shorten(series.reason, REASON_LENGTH),
+                    "commit": commit_record(index.lane.commits[row]),
+                    "count": 0,
+                }
+            groups[key]["count"] += 1
+    return _newest_first(groups.values())
+
+
+def _comparison_groups(analysis: Analysis, known: Mapping[str, Commit]) -> list[Record]:
+    """Commits with measurements that no change leads to, such as pull requests. The last measured is first."""
+    verdicts: dict[str, Counter[str]] = defaultdict(Counter)
+    times: dict[str, int] = defaultdict(int)
+    changed = {change.commit.hash for change in analysis.changes}
+    found = [(one.head, str(one.verdict), one.measured_at) for one in loose_comparisons(analysis)]
+    found += [(one.head, "explained", one.measured_at) for one in all_explanations(analysis)]
+    for head, verdict, measured_at in found:
+        if head not in changed:
+            verdicts[head][verdict] += 1
+            times[head] = max(times[head], measured_at)
+    heads = sorted(verdicts, key=times.__getitem__, reverse=True)
+    return [{"commit": commit_record(known[head]), "verdicts": verdicts[head]} for head in heads]
+
+
+def _newest_first(items: Iterable[Record]) -> list[Record]:
+    return sorted(items, key=lambda item: -item["commit"]["date"])

@@ -1,0 +1,110 @@
+"""Write the site for an analysis."""
+
+import re
+import shlex
+import time
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from mlperf_track.model.benchmarks import Commit
+from mlperf_track.model.series import Analysis
+from mlperf_track.project import Project
+from mlperf_track.report.site import exports, rendering
+from mlperf_track.report.site.catalog import write_catalog
+from mlperf_track.report.site.commits import named_hashes, write_commits
+from mlperf_track.report.site.contents import Contents
+from mlperf_track.report.site.folder import BADGE, CHANGES, FEED, INDEX, SiteFolder, open_site
+from mlperf_track.report.site.overview import write_overview
+from mlperf_track.report.site.records import Record, commit_record
+
+SHOWN_WARNINGS = 50
+_WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
+_CREDENTIALS = re.compile(r"(https?://)[^/@\s]+@", re.IGNORECASE)
+
+
+def publish_site(project: Project, analysis: Analysis, folder: Path) -> Path:
+    """Replace the site in `folder`, whole or not at all, and return its front page."""
+    files = {
+        FEED: exports.feed(project.name, analysis),
+        BADGE: exports.badge(analysis),
+        CHANGES: exports.changes_file(analysis),
+    }
+    contents = Contents(analysis)
+    known = _known_commits(project, contents)
+    with open_site(folder) as site:
+        data = _describe(project, contents) | {
+            "overview": write_overview(contents, known, site),
+            "catalog": write_catalog(contents, site),
+            "commits": write_commits(contents, known, site),
+        }
+        site.replace(files | {INDEX: _front_page(data, site)})
+    return folder / INDEX
+
+
+def _front_page(data: Record, site: SiteFolder) -> str:
+    return rendering.render(
+        INDEX,
+        data=data,
+        style_sheet=site.add_asset(rendering.style_sheet(), ".css"),
+        scripts=[site.add_asset(script, ".js") for script in (rendering.chart_library(), rendering.script())],
+    )
+
+
+def _describe(project: Project, contents: Contents) -> Record:
+    analysis, commit_url = contents.analysis, project.config.show_commit_url
+    warnings = [_without_credentials(warning) for warning in analysis.warnings[:SHOWN_WARNINGS]]
+    if omitted := len(analysis.warnings) - len(warnings):
+        warnings.append(f"{omitted:,} more: `mlperf-track detect` lists them all")
+    return {
+        "project": project.name,
+        "publishedAt": int(time.time()),
+        "threshold": analysis.threshold,
+        "releases": project.releases is not None,
+        "projectOptions": _project_options(project),
+        "commitUrl": _without_credentials(commit_url) if _WEB_ADDRESS.fullmatch(commit_url) else "",
+        "sourceUrl": _source_url(project),
+        "lanes": {lane.id: lane.label for lane in analysis.timeline.lanes},
+        "seriesCount": sum(len(lane.series) for lane in analysis.timeline.lanes),
+        "commitCount": len(contents.commits),
+        "newest": commit_record(contents.commits[-1]) if contents.commits else None,
+        "valuesRead": analysis.timeline.values_read,
+        "leftOut": analysis.timeline.left_out,
+        "warnings": warnings,
+    }
+
+
+def _project_options(project: Project) -> str:
+    """A reader runs the commands in their own clone, so the config's path counts from the working directory."""
+    options = dict(zip(project.cli_args[::2], project.cli_args[1::2], strict=True))
+    if "--config" in options and (config := Path(options["--config"])).is_relative_to(Path.cwd()):
+        options["--config"] = str(config.relative_to(Path.cwd()))
+        if options["--config"] == "asv.conf.json":
+            del options["--config"]
+    return shlex.join(_without_credentials(word) for option in options.items() for word in option)
+
+
+def _source_url(project: Project) -> str:
+    """The start of a link to a commit behind a release. GitHub, GitLab and Gitea all answer at this address."""
+    repos = {canonicalize_name(package): repo for package, repo in project.config.settings.source_repos.items()}
+    repo = repos.get(canonicalize_name(project.name), "") if project.releases else ""
+    if not _WEB_ADDRESS.fullmatch(repo):
+        return ""
+    return _without_credentials(repo).rstrip("/").removesuffix(".git") + "/commit/"
+
+
+def _without_credentials(text: str) -> str:
+    """CI jobs often put a token in a repository's address, and the site is public."""
+    return _CREDENTIALS.sub(r"\1", text)
+
+
+def _known_commits(project: Project, contents: Contents) -> dict[str, Commit]:
+    known = {commit.hash: commit for commit in contents.commits}
+    for change in contents.analysis.changes:
+        known.setdefault(change.commit.hash, change.commit)
+        known.setdefault(change.previous_commit.hash, change.previous_commit)
+    if missing := sorted(named_hashes(contents.analysis) - known.keys()):
+        repository = project.find_repository()
+        found = repository.lookup(missing) if repository else {}
+        known |= {commit_hash: found.get(commit_hash, Commit(commit_hash, date=0)) for commit_hash in missing}
+    return known

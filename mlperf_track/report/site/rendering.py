@@ -1,0 +1,48 @@
+"""The templates, scripts and styles that ship with the package."""
+
+from pathlib import Path
+
+import jinja2
+
+from mlperf_track.report.site.folder import SIGNATURE
+from mlperf_track.report.text import one_line
+
+_HERE = Path(__file__).parent
+_UPLOT = _HERE / "vendor" / "uplot"
+
+
+def xml_text(text: str) -> str:
+    """Without the characters that XML allows in no form."""
+    return one_line(text).replace("\ufffe", "").replace("\uffff", "")
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(_HERE / "templates"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    finalize=lambda value: xml_text(value) if type(value) is str else value,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+
+
+def render(template: str, **values: object) -> str:
+    return _templates.get_template(template).render(signature=SIGNATURE, **values)
+
+
+def script() -> bytes:
+    """All the scripts as one, since file:// allows no modules. They share one scope, and `main.js` starts them."""
+    files = sorted((_HERE / "scripts").glob("*.js"), key=lambda path: (path.name == "main.js", path.name))
+    return b'"use strict";\n' + b"\n".join(path.read_bytes() for path in files)
+
+
+def chart_library() -> bytes:
+    return b"/*\n%b*/\n%b" % ((_UPLOT / "LICENSE").read_bytes(), (_UPLOT / "uPlot.iife.min.js").read_bytes())
+
+
+def style_sheet() -> bytes:
+    return b"\n".join(
+        path.read_bytes() for path in [_UPLOT / "uPlot.min.css", *sorted((_HERE / "styles").glob("*.css"))]
+    )

@@ -1,0 +1,35 @@
+// Shell commands for readers to copy.
+
+function shellWord(word) {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
+}
+
+function revision(commit) {
+  const tag = SITE.releases ? commit.tags[0] : undefined;
+  return tag && !tag.startsWith("-") ? tag : commit.hash.slice(0, 12);
+}
+
+/** `mlperf-track ...words` for this project, and for exactly these cases if any are given. */
+function trackCommand(words, cases = []) {
+  const patterns = unique(cases.map(caseLabel)).map((label) => `^${label.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`);
+  const quoted = [...words, ...patterns.flatMap((pattern) => ["-b", pattern])].map(shellWord);
+  return ["mlperf-track", ...quoted, SITE.projectOptions].join(" ").trim();
+}
+
+function bisectCommand(good, bad, cases) {
+  return trackCommand(["bisect", `${revision(good)}..${revision(bad)}`], cases);
+}
+
+function commandBox(command) {
+  const code = h("code", command);
+  async function copy({ currentTarget: button }) {
+    getSelection().selectAllChildren(code);
+    try {
+      await navigator.clipboard.writeText(command);
+      button.textContent = "Copied";
+    } catch {
+      button.textContent = "Press Ctrl+C"; // plain http has no clipboard
+    }
+  }
+  return h(".command", code, h("button", { type: "button", "aria-live": "polite", onclick: copy }, "Copy"));
+}

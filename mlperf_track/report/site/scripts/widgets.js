@@ -1,0 +1,162 @@
+// The small parts that several views share.
+
+const SPARK = { width: 104, height: 26, margin: 3, heights: 40 }; // `heights` as in sparklines.py
+const PAGE_LENGTH = 50;
+
+/** `step` is the index of the first point at a new level, which is drawn in the colour of `kind`. */
+function sparkline(text = "", step = null, kind = "") {
+  const { width, height, margin, heights } = SPARK;
+  const points = [...text].map((character, index) => [
+    text.length > 1 ? margin + ((width - 2 * margin) * index) / (text.length - 1) : width - margin,
+    height - margin - ((height - 2 * margin) * (character.charCodeAt(0) - 48)) / (heights - 1),
+  ]);
+  const line = (part, name) => svg("polyline", { class: name, points: part.join(" ") });
+  const dot = points[step ?? points.length - 1];
+  return svg(
+    "svg",
+    { class: `spark ${kind}`, viewBox: `0 0 ${width} ${height}`, "aria-hidden": "true" },
+    line(points, "whole"),
+    step != null && line(points.slice(Math.max(step - 1, 0)), "after"),
+    dot && svg("circle", { cx: dot[0], cy: dot[1], r: 2.2 }),
+  );
+}
+
+function kindWord(kind, unit) {
+  const words = unit === "seconds" ? ["slower", "faster"] : ["worse", "better"];
+  return { regression: words[0], improvement: words[1] }[kind] ?? "changed";
+}
+
+/** The size of a change with its meaning in a word, so that the colour only repeats it. */
+function sizePill(kind, ratio, word) {
+  return h(`span.size.${kind}`, !Number.isNaN(ratio) && h("b", formatRatio(ratio)), " ", word);
+}
+
+function changePill(change) {
+  const kind = change.status === "refuted" ? "neutral" : change.kind;
+  return sizePill(kind, shownRatio(change.speedup, change), kindWord(change.kind, change.unit));
+}
+
+function tag(text, title = null, style = "plain") {
+  return h(`span.tag.${style}`, { title }, text);
+}
+
+function statusTags(change) {
+  const meanings = {
+    candidate: "Seen in the history, and not yet measured in pairs",
+    confirmed: "Measured in pairs against the parent commit",
+    refuted: "Paired measurement showed no such change",
+  };
+  return [
+    tag(change.status, meanings[change.status], change.status),
+    change.drift && tag("drift", "Spread over a range of commits"),
+    change.undone && tag("undone", "A later change took it back"),
+    change.accepted && tag("accepted", "A maintainer accepted it"),
+  ];
+}
+
+/** Long dotted names wrap at their dots. */
+function breakable(name) {
+  return name.split(/(?<=\.)/).map((part) => [part, h("wbr")]);
+}
+
+function caseName({ name, params }) {
+  return h("span.case", breakable(name), params.length > 0 && h("span.params", `(${params.join(", ")})`));
+}
+
+function laneNote(lane) {
+  return Object.keys(SITE.lanes).length > 1 && SITE.lanes[lane];
+}
+
+/** A line of remarks, with dots between them. */
+function remarks(...parts) {
+  const shown = present(parts);
+  return shown.length > 0 && h(".remarks", shown.map((part, index) => [index > 0 && " · ", part]));
+}
+
+function commitChip(commit) {
+  return h("a.commit-chip", { href: commitLink(commit), title: commit.subject }, commitName(commit));
+}
+
+function commitHeading(commit, ...extra) {
+  return h(
+    "header",
+    h("a.commit-title", { href: commitLink(commit) }, h("span.commit-chip", commitName(commit)), " ", commit.subject),
+    remarks(commit.author, formatDate(commit.date), extra),
+  );
+}
+
+/** One line of a list of findings. */
+function findingRow({ title, notes, spark, levels, size, status }) {
+  return h(
+    ".finding",
+    h(".what", title, remarks(notes)),
+    h(".picture", spark),
+    h(".levels", levels),
+    h(".amount", size),
+    h(".status", status),
+  );
+}
+
+function changeRow(change, title, ...notes) {
+  return findingRow({
+    title,
+    notes: [laneNote(change.lane), notes, change.note && h("q", change.note)],
+    spark: sparkline(change.spark, change.step, change.status === "refuted" ? "" : change.kind),
+    levels: formatLevels(change),
+    size: changePill(change),
+    status: statusTags(change),
+  });
+}
+
+function changeLink(change, commit) {
+  return h("a", { href: seriesLink(change, { at: commit.hash }) }, caseName(change));
+}
+
+function section(title, count, explanation, ...content) {
+  const heading = h("h2", title, count != null && h("span.count", count.toLocaleString("en")));
+  return h("section", heading, explanation && h("p.lead", explanation), content);
+}
+
+/** A button that adds the next page of items to `list`, until `length` are shown. */
+function moreButton(list, length, nextPage, shown = list.children.length) {
+  const button = h("button.more", { type: "button", onclick: addPage });
+  function update() {
+    button.textContent = `Show more (${(length - shown).toLocaleString("en")} left)`;
+    button.hidden = shown >= length;
+  }
+  async function addPage() {
+    if (button.ariaBusy) return;
+    button.ariaBusy = "true";
+    try {
+      const items = await nextPage(shown);
+      list.append(...items);
+      shown += items.length;
+      update();
+      items[0].querySelector("a")?.focus({ preventScroll: true });
+    } catch (error) {
+      button.textContent = error.message;
+    }
+    button.ariaBusy = null;
+  }
+  update();
+  return button;
+}
+
+/** Fill `list` with the first items, and give the button for the others. */
+function fillInPages(list, items, draw, first = PAGE_LENGTH) {
+  setChildren(list, items.slice(0, first).map(draw));
+  return moreButton(list, items.length, (shown) => items.slice(shown, shown + PAGE_LENGTH).map(draw));
+}
+
+function pagedCard(items, draw, first) {
+  const list = h(".card.rows");
+  return [list, fillInPages(list, items, draw, first)];
+}
+
+function table(titles, rows) {
+  return h(".scrolls", h("table", h("thead", h("tr", titles.map((title) => h("th", title)))), h("tbody", rows)));
+}
+
+function emptyState(title, ...content) {
+  return h(".empty", h("h1", title), content.map((part) => (typeof part === "string" ? h("p", part) : part)));
+}
