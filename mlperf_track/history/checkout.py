@@ -1,0 +1,49 @@
+"""Private checkouts to build in."""
+
+import shutil
+from pathlib import Path
+
+from mlperf_track.history.command import GitError, run_git
+from mlperf_track.history.git import Repository
+from mlperf_track.model.errors import TrackError
+
+
+def check_out(repository: Repository, commit_hash: str, folder: Path) -> None:
+    """Make `folder` hold exactly that commit, in a repository of its own. The caller has it locked."""
+    try:
+        _switch(repository, commit_hash, folder)
+    except GitError:  # such as a lock file that a killed git left
+        shutil.rmtree(folder)
+        try:
+            _switch(repository, commit_hash, folder)
+        except GitError as error:
+            raise TrackError(f"cannot check out {commit_hash[:8]}: {error}") from None
+
+
+def _switch(repository: Repository, commit_hash: str, folder: Path) -> None:
+    git_dir = folder / ".git"
+    if not git_dir.exists():
+        _create(repository, folder)
+    # A clone would miss snapshots, and commits that no ref leads to.
+    (git_dir / "objects/info/alternates").write_text("".join(f"{path}\n" for path in repository.object_folders))
+    # Builds derive their version from the tags.
+    (git_dir / "packed-refs").write_text(
+        repository.git("for-each-ref", "--format=%(objectname) %(refname)%0a", "refs/tags").replace("\n\n", "\n"),
+        errors="surrogateescape",
+    )
+    if repository.is_shallow:
+        shutil.copyfile(repository.git_path("shallow"), git_dir / "shallow")
+    if (folder / ".gitmodules").exists():
+        run_git(folder, "submodule", "deinit", "--force", "--all")
+    run_git(folder, "-c", "core.autocrlf=false", "checkout", "--quiet", "--force", "--detach", commit_hash, "--")
+    run_git(folder, "clean", "-ffdxq")
+
+
+def _create(repository: Repository, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    hash_format = repository.git("rev-parse", "--show-object-format")
+    files = {"GIT_DEFAULT_REF_FORMAT": "files"}
+    run_git(folder, "init", "--quiet", "--template=", f"--object-format={hash_format}", env=files)
+    # Relative submodule addresses start from here.
+    origin = repository.git("config", "--default", str(repository.path), "--get", "remote.origin.url")
+    run_git(folder, "config", "--", "remote.origin.url", origin)

@@ -1,0 +1,192 @@
+"""Questions about a git history. Nothing here writes to the repository."""
+
+import contextlib
+import logging
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from mlperf_track.history.command import GitError, run_git
+from mlperf_track.model.benchmarks import Commit
+from mlperf_track.model.errors import TrackError
+
+logger = logging.getLogger(__name__)
+
+_LOG = ("log", "-z", "--no-show-signature", "--encoding=UTF-8", "--decorate=short", "--decorate-refs=refs/tags/")
+_FORMAT = "--format=%H%n%at%n%an%n%D%n%s"
+_HASH = re.compile(r"[0-9a-fA-F]{4,64}")
+_RANGE_TERM = re.compile(r"(\^?)(.*?)(?:(\.\.\.?)(.*)|(\^!|\^@|\^-\d*))?")
+
+
+class TreeEntry(NamedTuple):
+    mode: str
+    hash: str
+
+
+class Repository:
+    def __init__(self, path: Path, cache: Path, branch: str | None = None, outputs: Sequence[Path] = ()) -> None:
+        """`cache` takes the objects of snapshots, which leave out the folders in `outputs`."""
+        self.path = path
+        self._own_objects = cache / "objects"
+        self._branch = branch
+        self._outputs = outputs
+        try:
+            self._git_dir = Path(self.git("rev-parse", "--absolute-git-dir"))
+        except GitError as error:
+            raise TrackError(f"cannot open the repository {path}: {error}") from None
+
+    def git(self, *arguments: str, stdin: str = "", env: Mapping[str, str] | None = None, exact: bool = False) -> str:
+        snapshots = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{self._own_objects}"'} if self._own_objects.is_dir() else {}
+        return run_git(self.path, *arguments, stdin=stdin, env={**snapshots, **(env or {})}, exact=exact)
+
+    def git_path(self, name: str) -> Path:
+        return self.path / self.git("rev-parse", "--git-path", name)
+
+    @property
+    def object_folders(self) -> list[Path]:
+        return [folder for folder in (self.git_path("objects"), self._own_objects) if folder.is_dir()]
+
+    @cached_property
+    def is_shallow(self) -> bool:
+        return self.git("rev-parse", "--is-shallow-repository") == "true"
+
+    def resolve(self, ref: str) -> Commit:
+        return self._log("--no-walk", revisions=[self._hash_of(ref)])[0]
+
+    def commits(self, range: str | None = None) -> list[Commit]:
+        """Along first parents, oldest first. Without a range, the configured branch."""
+        terms = [self._range_term(term) for term in (range or "").split()] or [self._tip]
+        return self._log("--first-parent", "--reverse", revisions=terms)
+
+    def lookup(self, hashes: Iterable[str]) -> dict[str, Commit]:
+        """By the hashes as given. Those that the repository lacks are left out."""
+        names = [name for name in set(hashes) if _HASH.fullmatch(name)]
+        full = {name: found for name, found in zip(names, self._find(names), strict=True) if found}
+        commits = {commit.hash: commit for commit in self._log("--no-walk", revisions=list(full.values()))}
+        return {name: commits[found] for name, found in full.items()}
+
+    def parents(self, commit_hash: str) -> list[str]:
+        return self.git("rev-parse", f"{self._hash_of(commit_hash)}^@").split()
+
+    def merge_base(self, first: str, second: str) -> str:
+        hashes = self._hash_of(first), self._hash_of(second)
+        try:
+            return self.git("merge-base", *hashes)
+        except GitError:
+            raise TrackError(f"{first} and {second} have no common ancestor{self._shallow_hint}") from None
+
+    def changed_files(self, first: str, second: str) -> list[str]:
+        hashes = self._hash_of(first), self._hash_of(second)
+        return self.git("diff-tree", "-r", "-z", "--name-only", "--no-renames", *hashes).split("\0")[:-1]
+
+    def files(self, commit_hash: str) -> dict[str, TreeEntry]:
+        files = {}
+        for line in self.git("ls-tree", "-r", "-z", "--full-tree", self._hash_of(commit_hash)).split("\0")[:-1]:
+            details, _, path = line.partition("\t")
+            mode, _, object_hash = details.split()
+            files[path] = TreeEntry(mode, object_hash)
+        return files
+
+    def content(self, entry: TreeEntry) -> bytes:
+        return self.git("cat-file", "blob", entry.hash, exact=True).encode(errors="surrogateescape")
+
+    def order(self, hashes: Iterable[str]) -> list[str]:
+        """Ancestors first. A commit off the branch follows the last commit that it shares with the branch."""
+        known = self.lookup(hashes)
+        if not known:
+            return []
+        mainline = {name: n for n, name in enumerate(self.git("rev-list", "--first-parent", self._tip).split()[::-1])}
+        tips = "".join(f"{commit.hash}\n" for commit in known.values())
+        graph = self.git("rev-list", "--parents", "--topo-order", "--reverse", "--stdin", stdin=tips)
+        places: dict[str, tuple[int, int]] = {}
+        for rank, line in enumerate(graph.splitlines()):
+            name, *parents = line.split()
+            places[name] = (mainline.get(name, max((places[parent][0] for parent in parents), default=-1)), rank)
+        return sorted(known, key=lambda name: places[known[name].hash])
+
+    def snapshot(self) -> Commit:
+        """The working tree, with untracked files that aren't ignored, as a child of HEAD."""
+        if self.git("rev-parse", "--is-bare-repository") == "true":
+            raise TrackError(f"{self.path} has no working tree, so there are no uncommitted changes to measure")
+        head = self.resolve("HEAD")
+        self._own_objects.mkdir(parents=True, exist_ok=True)
+        (self._own_objects.parent / ".gitignore").write_text("*\n")
+        with tempfile.TemporaryDirectory() as scratch:
+            env = {
+                "GIT_INDEX_FILE": f"{scratch}/index",
+                "GIT_OBJECT_DIRECTORY": str(self._own_objects),
+                "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{self.git_path("objects")}"',
+            }
+            # A fixed identity and date give the same tree the same hash, and so its stored results.
+            for role in ("AUTHOR", "COMMITTER"):
+                env |= {f"GIT_{role}_NAME": "mlperf-track", f"GIT_{role}_EMAIL": ""}
+                env[f"GIT_{role}_DATE"] = f"@{head.date} +0000"
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copy2(self._git_dir / "index", env["GIT_INDEX_FILE"])
+            whole_index = ("-c", "core.splitIndex=false")
+            paths = self.git("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *self._not_outputs())
+            self.git(
+                *whole_index, "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths, env=env
+            )
+            tree = self.git(*whole_index, "write-tree", env=env)
+            made = self.git("commit-tree", "--no-gpg-sign", "-p", head.hash, "-m", "Uncommitted changes", tree, env=env)
+        return self.resolve(made)
+
+    def _not_outputs(self) -> list[str]:
+        inside = [folder for folder in self._outputs if self.path in folder.parents]
+        return [f":(exclude,literal){os.path.relpath(folder, self.path)}" for folder in inside]
+
+    @cached_property
+    def _tip(self) -> str:
+        if self._branch:
+            with contextlib.suppress(TrackError):
+                return self._hash_of(self._branch)
+            logger.warning("The configured branch %r is not in %s: using HEAD.", self._branch, self.path)
+        return self._hash_of("HEAD")
+
+    @property
+    def _shallow_hint(self) -> str:
+        return " (the clone is shallow: run `git fetch --unshallow`)" if self.is_shallow else ""
+
+    def _spellings(self, ref: str) -> list[str]:
+        return [ref, f"origin/{ref}"]  # a CI checkout has no local branch but its own
+
+    def _unknown(self, ref: str) -> str:
+        return f"{ref!r} is not a commit, branch or tag in {self.path}{self._shallow_hint}"
+
+    def _hash_of(self, ref: str) -> str:
+        if ref and ref.isprintable():
+            with contextlib.suppress(GitError):
+                for found in filter(None, self._find(self._spellings(ref))):
+                    return found
+        raise TrackError(self._unknown(ref))
+
+    def _find(self, names: Sequence[str]) -> list[str | None]:
+        """Names go in on stdin, where none can be taken for an option."""
+        answers = self.git("cat-file", "--batch-check=%(objectname)", stdin="".join(f"{n}^{{commit}}\n" for n in names))
+        return [answer if _HASH.fullmatch(answer) else None for answer in answers.splitlines()]
+
+    def _range_term(self, term: str) -> str:
+        match = _RANGE_TERM.fullmatch(term)
+        assert match is not None  # every part is optional
+        negation, start, dots, end, suffix = match.groups("")
+        if dots:
+            return f"{negation}{self._hash_of(start or 'HEAD')}{dots}{self._hash_of(end or 'HEAD')}"
+        return f"{negation}{self._hash_of(start)}{suffix}"
+
+    def _log(self, *options: str, revisions: Sequence[str]) -> list[Commit]:
+        if not revisions:
+            return []
+        output = self.git(*_LOG, _FORMAT, *options, "--stdin", "--", stdin="".join(f"{line}\n" for line in revisions))
+        return [_parse_commit(record) for record in output.split("\0") if record]
+
+
+def _parse_commit(record: str) -> Commit:
+    name, date, author, refs, subject = record.encode(errors="replace").decode().split("\n", 4)
+    tags = sorted(ref.removeprefix("tag: ") for ref in refs.split(", ") if ref.startswith("tag: "))
+    return Commit(name, int(date or 0), subject, author, tuple(tags))

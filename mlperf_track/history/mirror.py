@@ -1,0 +1,54 @@
+"""A local copy of a remote repository."""
+
+import logging
+import re
+import tempfile
+from pathlib import Path
+
+from filelock import FileLock
+
+from mlperf_track.history.command import GitError, run_git, without_credentials
+from mlperf_track.model.errors import TrackError
+
+logger = logging.getLogger(__name__)
+
+
+def is_url(location: str) -> bool:
+    """As git reads it: a colon before any slash makes `scheme://…` or `host:path`."""
+    return re.match(r"[^/]+:", location) is not None
+
+
+def update_mirror(url: str, path: Path) -> None:
+    """Clone or fetch. A copy that can't be brought up to date is used as it is."""
+    shown = without_credentials(url)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{path}.lock"):
+        if path.exists():
+            try:
+                run_git(path, "fetch", "--quiet", "--force", "--tags", "--", url, "refs/heads/*:refs/heads/*")
+            except GitError as error:
+                logger.warning("Cannot fetch %s, so its newest commits may be missing: %s", shown, error)
+            return
+        logger.info("Cloning %s", shown)
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            try:
+                run_git(Path(scratch), "clone", "--quiet", "--bare", "--", url, "clone")
+            except GitError as error:
+                raise TrackError(f"cannot clone {shown}: {error}") from None
+            Path(scratch, "clone").rename(path)
+
+
+def enclosing_clone(folder: Path, url: str) -> Path | None:
+    """The checkout that holds `folder`, if one of its remotes is `url`."""
+    root = next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
+    try:
+        remotes = run_git(root, "config", "--get-regexp", r"^remote\..*\.url$").splitlines() if root else []
+    except GitError:
+        return None
+    return root if any(address(line.partition(" ")[2]) == address(url) for line in remotes) else None
+
+
+def address(url: str) -> str:
+    """`host/path`, which is the same over HTTPS and SSH."""
+    bare = re.sub(r"^(\w[\w+]*://)?([^/@]+@)?", "", url).replace(":", "/", 1)
+    return bare.rstrip("/").removesuffix(".git")

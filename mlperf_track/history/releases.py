@@ -1,0 +1,145 @@
+"""A package's releases as a git history.
+
+Each release is a parentless commit that depends on nothing but its name, version and upload time. Replace refs
+put them in version order, so no hash changes when a release appears between two others.
+"""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name, canonicalize_version
+from packaging.version import InvalidVersion, Version
+
+from mlperf_track.history.command import run_git
+from mlperf_track.history.git import Repository
+from mlperf_track.model.benchmarks import Commit
+from mlperf_track.model.errors import TrackError
+
+if TYPE_CHECKING:
+    from mlperf_track.history.index import Release
+
+logger = logging.getLogger(__name__)
+
+BRANCH = "main"
+PIN_FILE = "requirements.txt"
+_NAMED_PER_REASON = 4
+
+
+def parse_requirement(text: str) -> Requirement:
+    try:
+        requirement = Requirement(text.strip())
+    except InvalidRequirement:
+        requirement = None
+    if requirement is None or requirement.url or requirement.marker:
+        raise TrackError(f"{text!r} is not a package name with an optional range, such as 'transformers>=4.56'")
+    requirement.name = canonicalize_name(requirement.name)
+    return requirement
+
+
+class ReleaseRepository(Repository):
+    """Holds every release. Ranges hold only those that the requirement admits."""
+
+    def __init__(self, path: Path, cache: Path, requirement: Requirement) -> None:
+        super().__init__(path, cache, BRANCH)
+        self.requirement = requirement
+
+    def commits(self, range: str | None = None) -> list[Commit]:
+        admits = self.requirement.specifier.contains
+        return [commit for commit in super().commits(range) if any(map(admits, commit.tags))]
+
+    def snapshot(self) -> Commit:
+        raise TrackError("a release history has no uncommitted changes: name two releases")
+
+    def _spellings(self, ref: str) -> list[str]:
+        """`HEAD` is the newest release in the range, and `v5.0` is 5.0.0."""
+        if head := re.fullmatch(r"HEAD([~^].*)?", ref):
+            return [commit.hash + (head[1] or "") for commit in self.commits()[-1:]]
+        try:
+            version = canonicalize_version(Version(ref))
+        except InvalidVersion:
+            return [ref]
+        return [*(f"refs/tags/{tag}" for tag in _tags(self.path) if canonicalize_version(tag) == version), ref]
+
+    def _unknown(self, ref: str) -> str:
+        return f"{ref!r} is not a release of {self.requirement.name}, or is yanked, a prerelease or for another Python"
+
+
+def is_generated(path: Path) -> bool:
+    return (path / "refs/heads" / BRANCH).exists()
+
+
+def update_releases(path: Path, requirement: Requirement, pythons: Sequence[Version], folder: Path) -> None:
+    """Create or extend the repository at `path` from the package index."""
+    from mlperf_track.history.index import IndexUnreachable, list_releases  # slow to import
+
+    try:
+        releases = list_releases(requirement.name, pythons, folder)
+    except IndexUnreachable as error:
+        if not is_generated(path):
+            raise
+        logger.warning("Using the releases known so far: %s", error)
+        return
+    asked = [release for release in releases if requirement.specifier.contains(release.version, prereleases=True)]
+    usable = [release for release in releases if not release.left_out]
+    if all(release.left_out for release in asked):
+        span = f"its releases go from {usable[0].version} to {usable[-1].version}" if usable else "it has none"
+        raise TrackError(f"no usable release matches '{requirement}': {_left_out(asked) or span}")
+    if left_out := _left_out(asked):
+        logger.info("Left out of %s: %s", requirement.name, left_out)
+    path.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{path}.lock"):
+        _generate(path, requirement.name, usable)
+
+
+def _left_out(releases: Sequence["Release"]) -> str:
+    versions = defaultdict(list)
+    for release in releases:
+        if release.left_out:
+            versions[release.left_out].append(str(release.version))
+    parts = []
+    for reason, names in versions.items():
+        older = f" and {len(names) - _NAMED_PER_REASON} older" if len(names) > _NAMED_PER_REASON else ""
+        parts.append(f"{', '.join(names[-_NAMED_PER_REASON:])}{older} ({reason})")
+    return "; ".join(parts)
+
+
+def _generate(path: Path, package: str, releases: Sequence["Release"]) -> None:
+    if not is_generated(path):
+        options = "--quiet", "--bare", "--template=", "--object-format=sha1", f"--initial-branch={BRANCH}"
+        run_git(path, "init", *options, env={"GIT_DEFAULT_REF_FORMAT": "files"})
+    hashes = _tags(path)
+    if new := [release for release in releases if str(release.version) not in hashes]:
+        run_git(path, "fast-import", "--quiet", stdin="".join(_import_commands(package, release) for release in new))
+        hashes = _tags(path)
+    chain = [hashes[str(release.version)] for release in releases]
+    if is_generated(path) and run_git(path, "rev-list", "--reverse", BRANCH).split() == chain:
+        return
+    # A release that was yanked since keeps its tag and its parent, so its results keep their place.
+    (path / "info").mkdir(exist_ok=True)
+    (path / "info/grafts").write_text("".join(f"{b} {a}\n" for a, b in pairwise(chain)))
+    run_git(path, "replace", "--force", "--convert-graft-file")
+    run_git(path, "update-ref", "-d", f"refs/replace/{chain[0]}")
+    run_git(path, "update-ref", f"refs/heads/{BRANCH}", chain[-1])
+
+
+def _tags(path: Path) -> dict[str, str]:
+    lines = run_git(path, "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/tags").splitlines()
+    return dict(line.split() for line in lines)
+
+
+def _import_commands(package: str, release: "Release") -> str:
+    """Any change to this text changes every hash, and orphans every stored result."""
+    return (
+        f"commit refs/tags/{release.version}\n"
+        f"committer mlperf-track <> {release.uploaded} +0000\n"
+        f"data <<END\n{package} {release.version}\nEND\n"
+        f"M 644 inline {PIN_FILE}\n"
+        f"data <<END\n{package}=={release.version}\nEND\n"
+    )

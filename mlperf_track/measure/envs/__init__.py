@@ -1,0 +1,1 @@
+"""Environments: what to install for a commit, and where."""

@@ -1,0 +1,105 @@
+"""Runs a commit's build: its own backend, or the config's commands."""
+
+import shutil
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from mlperf_track.history.checkout import check_out
+from mlperf_track.measure.envs.base import Spec, digest
+from mlperf_track.measure.envs.builds import BuildFacts
+from mlperf_track.measure.envs.distributions import versions
+from mlperf_track.measure.envs.programs import run_program
+from mlperf_track.measure.envs.requirements import is_option
+from mlperf_track.measure.envs.resolver import Resolver
+from mlperf_track.measure.envs.slots import Slot, SlotState, claim_slot
+from mlperf_track.model.errors import BuildError, TrackError
+from mlperf_track.project import Project
+
+_DEFAULT_TIMEOUT = 600  # asv's
+
+
+class Builder:
+    def __init__(self, project: Project, spec: Spec, resolver: Resolver) -> None:
+        self._project = project
+        self._spec = spec
+        self._resolver = resolver
+        self._timeout = project.config.asv.get("install_timeout") or _DEFAULT_TIMEOUT
+        self.subdir = Path(project.config.asv.get("repo_subdir") or "").as_posix().removeprefix("./").rstrip("/")
+        self.subdir = "" if self.subdir == "." else self.subdir
+
+    def check_out(self, slot: Slot, commit_hash: str) -> Path:
+        """The folder to build in."""
+        check_out(self._project.repository, commit_hash, slot.checkout)
+        if (slot.checkout / ".gitmodules").exists():
+            update = ["git", "-c", "protocol.file.allow=always", "submodule", "update", "--init", "--recursive"]
+            if (done := run_program(update, slot.checkout, slot.variables(), self._timeout)).code:
+                raise done.build_error("cannot fetch the submodules")
+        if not (slot.checkout / self.subdir).is_dir():
+            raise BuildError(f"the commit has no folder {self.subdir!r}, the config's repo_subdir")
+        return slot.checkout / self.subdir
+
+    def build_wheel(
+        self, commit_hash: str, output: Path, base: Sequence[str], variables: Mapping[str, str]
+    ) -> BuildFacts:
+        """In an environment of just its build requirements, at the versions that it will run with."""
+        from build import BuildBackendException, BuildException, BuildSystemTableValidationError, ProjectBuilder
+
+        with claim_slot(self._project, self._spec, "build") as slot, warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the backend's, which are in its log too
+            source = self.check_out(slot, commit_hash)
+
+            def run_hook(
+                command: Sequence[str], cwd: str | None = None, extra_environ: Mapping[str, str] | None = None
+            ) -> None:
+                env = {**slot.variables(), **self._spec.build_vars, **variables, **(extra_environ or {})}
+                if (done := run_program(command, source, env, self._timeout)).code:
+                    raise done.build_error("the build failed")
+
+            try:
+                builder = ProjectBuilder(source, str(slot.python), run_hook)
+                # A setup.py from before pyproject.toml imports what it needs without declaring it.
+                undeclared = [] if (source / "pyproject.toml").exists() else self._resolver.matrix
+                needs = [*builder.build_system_requires, *undeclared]
+                lines = self._provide(slot, needs, base)
+                if more := builder.get_requires_for_build("wheel"):
+                    lines = self._provide(slot, [*needs, *more], base)
+                builder.build("wheel", output)
+            except BuildBackendException as error:
+                raise (
+                    error.exception if isinstance(error.exception, TrackError | OSError) else BuildError(str(error))
+                ) from None
+            except (BuildException, BuildSystemTableValidationError) as error:
+                raise BuildError(str(error).replace(str(source), "of the commit").partition("\n")[0]) from None
+        return BuildFacts([line for line in lines if not is_option(line)])
+
+    def run_commands(
+        self, commands: Sequence[str], slot: Slot, folder: Path, variables: Mapping[str, str], wheel: Path | None = None
+    ) -> None:
+        """The config's commands, as asv runs them: no shell, and each ASV_NAME variable is also `{name}`."""
+        from mlperf_track.measure.asv_adapter import parse_command
+
+        env = {**slot.variables(), **self._spec.build_vars, **variables}
+        fields = {name.removeprefix("ASV_").lower(): value for name, value in env.items() if name.startswith("ASV_")}
+        for text in commands:
+            if wheel is None and "{wheel_file}" in text:
+                raise BuildError(f"the build gave no wheel for {text!r}")
+            command = parse_command(text, {**fields, "wheel_file": str(wheel)})
+            if not command.arguments:
+                continue
+            program, *arguments = command.arguments
+            program = shutil.which(program, path=env["PATH"]) or program
+            done = run_program(
+                [program, *arguments], Path(command.folder or folder), env | command.variables, self._timeout
+            )
+            if done.timed_out or (command.good_codes is not None and done.code not in command.good_codes):
+                raise done.build_error(f"{text!r} failed")
+
+    def _provide(self, slot: Slot, needs: Sequence[str], base: Sequence[str]) -> list[str]:
+        lines = self._resolver.resolve(needs, prefer=base)
+        state = slot.state()
+        if state is None or state.content != digest(lines):
+            with slot.changing():
+                slot.sync(lines)
+                slot.save(SlotState(digest(lines), versions(slot.distributions())))
+        return lines

@@ -1,0 +1,61 @@
+"""Reads what is installed, and picks the files that prove it."""
+
+import base64
+import csv
+import sys
+from collections.abc import Collection, Iterable, Mapping
+from importlib.metadata import Distribution, distributions
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+_PROOF_FILES = 4
+# Wheels ship these by accident, and other folders of the same name rightly hide them.
+STRAY_PACKAGES = frozenset({"benchmarks", "doc", "docs", "examples", "scripts", "test", "tests", "tools"})
+
+
+def installed(folders: Iterable[str | Path]) -> dict[str, Distribution]:
+    found: dict[str, Distribution] = {}
+    for distribution in distributions(path=[str(folder) for folder in folders]):
+        if name := distribution.metadata["Name"]:
+            found.setdefault(canonicalize_name(name), distribution)
+    return found
+
+
+def versions(found: Mapping[str, Distribution]) -> dict[str, str]:
+    return {name: found[name].version for name in sorted(found)}
+
+
+def is_from_index(distribution: Distribution) -> bool:
+    return distribution.read_text("direct_url.json") is None
+
+
+def recorded_files(distribution: Distribution) -> dict[str, str]:
+    """Each importable file's SHA-256, as its wheel declared it."""
+    files = {}
+    for path, checksum, _ in filter(None, csv.reader((distribution.read_text("RECORD") or "").splitlines())):
+        algorithm, _, encoded = checksum.partition("=")
+        if algorithm == "sha256" and path.endswith((".py", ".so")) and top_level(path).isidentifier():
+            files[path] = base64.urlsafe_b64decode(encoded + "==").hex()
+    return files
+
+
+def top_level(path: str) -> str:
+    return path.partition("/")[0].partition(".")[0]
+
+
+def proofs(files: Mapping[str, str], changed: Collection[str] = ()) -> dict[str, dict[str, str]]:
+    """A few files for each top-level module: first those that the commit changed, then those that hold a version."""
+    changed_tails = {path.split("/", depth)[-1] for path in changed for depth in range(3)}
+
+    def rank(path: str) -> tuple[bool, int, bool, bool]:
+        return path not in changed_tails, path.count("/"), not path.endswith("/__init__.py"), "version" not in path
+
+    modules = {top_level(path) for path in files if "/" not in path or path == f"{top_level(path)}/__init__.py"}
+    chosen: dict[str, dict[str, str]] = {name: {} for name in modules - STRAY_PACKAGES - sys.stdlib_module_names}
+    for path in sorted(files, key=rank):
+        its_files = chosen.get(top_level(path))
+        # Libraries can be hundreds of megabytes, so one counts only if it is the module itself.
+        if its_files is not None and len(its_files) < _PROOF_FILES and (path.endswith(".py") or "/" not in path):
+            its_files[path] = files[path]
+    return chosen

@@ -1,0 +1,143 @@
+"""The recipe for a library's own commits: build, then install on the working tree's pins."""
+
+import functools
+import logging
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from mlperf_track.measure.envs.base import Spec, digest
+from mlperf_track.measure.envs.building import Builder
+from mlperf_track.measure.envs.builds import Build, BuildCache, BuildFacts
+from mlperf_track.measure.envs.distributions import is_from_index
+from mlperf_track.measure.envs.recipes import Order, Recipe
+from mlperf_track.measure.envs.requirements import by_name, is_option
+from mlperf_track.measure.envs.resolver import Stack
+from mlperf_track.measure.envs.slots import Slot
+from mlperf_track.measure.envs.sources import Sources, read_sources
+from mlperf_track.measure.envs.wheels import read_wheel
+from mlperf_track.model.errors import BuildError
+from mlperf_track.project import Project
+
+logger = logging.getLogger(__name__)
+
+_ASV_TOOLS = (
+    "build",
+    "pip",
+    "setuptools",
+    "wheel",
+)  # in every environment of asv's, so suites and commands expect them
+
+
+class LibraryRecipe(Recipe):
+    def __init__(self, project: Project, spec: Spec) -> None:
+        super().__init__(project, spec)
+        settings = {} if builds_nothing(project) else project.config.asv
+        self._build, self._install, self._uninstall = (
+            _commands(settings.get(f"{step}_command")) for step in ("build", "install", "uninstall")
+        )
+        self._builder = Builder(project, spec, self.resolver)
+        self._stack = Stack(self.resolver, self.working_pins(), self._tools())
+        conda = spec.testbed.env_name if spec.is_conda else None
+        context = digest(spec.testbed.python, conda, dict(spec.build_vars), self._build, self._builder.subdir)
+        self._cache = BuildCache(project, context)
+        self._context = digest(context, self._install, self._stack.key)
+        self._text = functools.cache(lambda entry: project.repository.content(entry).decode(errors="replace"))
+        self._sources = functools.lru_cache(maxsize=4)(self._read_sources)
+
+    def key(self, commit_hash: str) -> str:
+        # A command that is told the commit can install something else for each.
+        told = any("{commit}" in command for command in [*(self._build or ()), *(self._install or ())])
+        return digest(self._context, self._sources(commit_hash).key, commit_hash if told else None)
+
+    def fill(self, slot: Slot, order: Order) -> list[str]:
+        variables = dict(order.variables)
+        source = slot.checkout
+        if self._build or self._install or self._uninstall:
+            source = self._builder.check_out(slot, order.commit)
+            variables["ASV_BUILD_DIR"] = str(source)
+        if self._uninstall and "pip" in slot.distributions():  # a new slot has nothing to uninstall, or to do it with
+            self._builder.run_commands(self._uninstall, slot, slot.prefix, variables)
+        with tempfile.TemporaryDirectory(dir=slot.folder) as scratch:
+            build = self._get_build(slot, Order(order.commit, {}, variables), Path(scratch))
+            lines = self._install_requirements(slot, order, build)
+            if self._install is not None:
+                variables["ASV_BUILD_CACHE_DIR"] = str(build.wheel.parent if build else self._leftovers(slot))
+                self._builder.run_commands(self._install, slot, source, variables, build and build.wheel)
+            elif build is None:
+                raise BuildError("the build_command left no wheel in {build_cache_dir}")
+            else:
+                slot.install_wheel(build.wheel)
+        others = {*by_name(lines), "asv-runner", "pympler"}
+        return [name for name, found in slot.distributions().items() if name not in others and not is_from_index(found)]
+
+    def _get_build(self, slot: Slot, order: Order, scratch: Path) -> Build | None:
+        if self._build == [] or (self._build is None and self._install and not _uses_wheel(self._install)):
+            return None
+        sources = self._sources(order.commit)
+        if found := self._cache.find(sources, self._stack.base, scratch):
+            return found
+        logger.info("Building %s", order.commit[:8])
+        return self._cache.add(sources, lambda output: self._make(slot, order, output))
+
+    def _make(self, slot: Slot, order: Order, output: Path) -> BuildFacts:
+        base = self._stack.base
+        if not self._build:
+            return self._builder.build_wheel(order.commit, output, base, order.variables)
+        self.sync(slot, base, {})
+        before = slot.distributions()
+        variables = {**order.variables, "ASV_BUILD_CACHE_DIR": str(output)}
+        self._builder.run_commands(self._build, slot, Path(variables["ASV_BUILD_DIR"]), variables)
+        if not any(output.glob("*.whl")):
+            shutil.rmtree(self._leftovers(slot))
+            shutil.move(output, slot.folder / "output")
+        after = slot.distributions().items()
+        added = [f"{name}=={found.version}" for name, found in after if name not in before and is_from_index(found)]
+        return BuildFacts([line for line in base if not is_option(line)], added)
+
+    def _install_requirements(self, slot: Slot, order: Order, build: Build | None) -> list[str]:
+        if build is None:
+            if not self._build:  # else the commands have just run here, and may have installed the commit themselves
+                self.sync(slot, self._stack.base, order.overrides)
+            return self._stack.base
+        wheel = read_wheel(build.wheel)
+        needs = [] if any("--no-deps" in command for command in self._install or ()) else wheel.requirements
+        date = self.project.repository.resolve(order.commit).date
+        lines = self._stack.around_build(wheel.name, wheel.version, [*needs, *build.facts.added], date)
+        self.sync(slot, lines, order.overrides)
+        return lines
+
+    def _leftovers(self, slot: Slot) -> Path:
+        """Where the output of a build without a wheel waits for the install_command."""
+        (slot.folder / "output").mkdir(exist_ok=True)
+        return slot.folder / "output"
+
+    def _tools(self) -> list[str]:
+        from mlperf_track.measure.envs.matrix import build_requirements
+
+        if self._build or self._install or self._uninstall:
+            return [*_ASV_TOOLS, *build_requirements(self.project.config.folder)]
+        return [] if self.project.config.settings.pins else list(_ASV_TOOLS)
+
+    def _read_sources(self, commit_hash: str) -> Sources:
+        commands = " ".join([*(self._build or ()), *(self._install or ())])
+        return read_sources(self.project.repository.files(commit_hash), self._text, self._builder.subdir, commands)
+
+
+def builds_nothing(project: Project) -> bool:
+    """The config says that its own repository is a history of pins."""
+    settings = project.config.asv
+    return (
+        bool(project.config.settings.pins)
+        and settings.get("build_command") == []
+        and not settings.get("install_command")
+    )
+
+
+def _commands(setting: str | list[str] | None) -> list[str] | None:
+    return ([setting] if setting else []) if isinstance(setting, str) else setting
+
+
+def _uses_wheel(commands: Sequence[str]) -> bool:
+    return any("{wheel_file}" in command or "{build_cache_dir}" in command for command in commands)

@@ -1,0 +1,103 @@
+"""An environment that we install commits into."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from importlib.metadata import version
+
+from mlperf_track.measure.envs.base import Environment, ExpectedModule, Installation, Overrides, Spec, digest
+from mlperf_track.measure.envs.distributions import STRAY_PACKAGES, proofs, recorded_files, versions
+from mlperf_track.measure.envs.library import LibraryRecipe, builds_nothing
+from mlperf_track.measure.envs.recipes import Order, PinsRecipe, Recipe, ReleaseRecipe
+from mlperf_track.measure.envs.slots import PAIR, Slot, SlotState, claim_slot
+from mlperf_track.model.errors import BuildError
+from mlperf_track.project import Project
+
+_RUNNER_VERSION = version("asv-runner")
+
+
+class ManagedEnvironment(Environment):
+    can_install = True
+
+    def __init__(self, project: Project, spec: Spec) -> None:
+        super().__init__(project, spec)
+        self._purpose = project.slug or "own"
+        self._keys: dict[str, str] = {}
+        self._failures: dict[str, BuildError] = {}
+
+    def content_key(self, commit_hash: str) -> str:
+        if commit_hash not in self._keys:
+            self._keys[commit_hash] = self._recipe.key(commit_hash)
+        return self._keys[commit_hash]
+
+    def prefer_slot(self, commit_hash: str) -> int | None:
+        content = self._content(commit_hash, {})
+        states = (Slot(self.project, self.spec, self._purpose, number).state() for number in range(PAIR))
+        return next((number for number, state in enumerate(states) if state and state.content == content), None)
+
+    @contextmanager
+    def install(self, commit_hash: str, slot: int = 0, overrides: Overrides | None = None) -> Iterator[Installation]:
+        order = Order(commit_hash, overrides or {}, self._asv_variables(commit_hash))
+        with claim_slot(self.project, self.spec, self._purpose, slot) as held:
+            state = self._holding(held, order)
+            env = {**held.variables(), **self.testbed.env_vars, **order.variables}
+            if held.checkout.exists():
+                env["ASV_BUILD_DIR"] = str(held.checkout / (self.project.config.asv.get("repo_subdir") or ""))
+            root = held.site_packages
+            expected = {name: ExpectedModule(root, files) for name, files in state.proofs.items()}
+            yield Installation(held.python, env, state.dependencies, expected)
+
+    @cached_property
+    def _recipe(self) -> Recipe:
+        project = self.project
+        if project.releases:
+            return ReleaseRecipe(project, self.spec)
+        if project.config.settings.pins and not project.slug and (builds_nothing(project) or not _is_library(project)):
+            return PinsRecipe(project, self.spec)
+        return LibraryRecipe(project, self.spec)
+
+    def _content(self, commit_hash: str, overrides: Overrides) -> str:
+        return digest(self.content_key(commit_hash), dict(overrides), _RUNNER_VERSION)
+
+    def _holding(self, slot: Slot, order: Order) -> SlotState:
+        content = self._content(order.commit, order.overrides)
+        if (state := slot.state()) and state.content == content:
+            return state
+        if content in self._failures:
+            raise self._failures[content]
+        with slot.changing():
+            try:
+                tracked = self._recipe.fill(slot, order)
+            except BuildError as error:
+                self._failures[content] = error
+                raise
+            self._unshadow_suite(slot)
+            found = slot.distributions()
+            files = {
+                path: sha for name in tracked if name in found for path, sha in recorded_files(found[name]).items()
+            }
+            state = SlotState(content, versions(found), proofs(files, self._changed_files(order.commit)))
+            slot.save(state)
+        return state
+
+    def _unshadow_suite(self, slot: Slot) -> None:
+        """Some wheels install their own `benchmarks`, which a benchmark's child processes would import for ours."""
+        name = self.project.config.benchmark_dir.name
+        if name in STRAY_PACKAGES:
+            shutil.rmtree(slot.site_packages / name, ignore_errors=True)
+
+    def _changed_files(self, commit_hash: str) -> list[str]:
+        repository = self.project.repository
+        return [
+            path
+            for parent in repository.parents(commit_hash)[:1]
+            for path in repository.changed_files(parent, commit_hash)
+        ]
+
+
+def _is_library(project: Project) -> bool:
+    settings = project.config.asv
+    if settings.get("build_command") or settings.get("install_command") or settings.get("repo_subdir"):
+        return True
+    return not project.repository.files("HEAD").keys().isdisjoint({"pyproject.toml", "setup.py"})

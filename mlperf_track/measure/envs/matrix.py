@@ -1,0 +1,105 @@
+"""Turns asv's matrix into what this machine can provide. A stand-in is always named for what it really is."""
+
+import contextlib
+import functools
+import logging
+import os
+import shutil
+import sys
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+
+from mlperf_track.measure import asv_adapter
+from mlperf_track.measure.asv_adapter import MatrixEntry
+from mlperf_track.measure.envs.base import Spec
+from mlperf_track.measure.envs.programs import run_uv
+from mlperf_track.model.benchmarks import Testbed
+from mlperf_track.model.errors import TrackError
+from mlperf_track.project import Project
+from mlperf_track.store.config import nearest_hint
+
+logger = logging.getLogger(__name__)
+
+OUR_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+_CONDA_TOOLS = ("conda", "mamba", "rattler")
+_TOOLS = ("virtualenv", "uv", *_CONDA_TOOLS, "existing")
+_DEFAULT_TOOL = "virtualenv"  # what older versions of asv chose without conda
+
+
+def specs(project: Project) -> list[Spec]:
+    settings = project.config.asv
+    configured, _, chosen_python = (settings.get("environment_type") or _DEFAULT_TOOL).partition(":")
+    if configured not in _TOOLS:
+        raise TrackError(f"unknown environment_type {configured!r}: {nearest_hint(configured, _TOOLS)}")
+    pythons = [chosen_python] if chosen_python else settings.get("pythons") or [OUR_PYTHON]
+    if configured == "existing" or pythons == ["same"]:
+        if not project.releases:
+            return [_existing(chosen_python or "same")]
+        configured, pythons = "uv", [OUR_PYTHON]  # a release has to be installed somewhere
+    entries = asv_adapter.matrix_entries(settings, configured, pythons, bool(chosen_python))
+    if not entries:
+        raise TrackError('"exclude" in the config leaves no environment')
+    if configured in _CONDA_TOOLS and (conda := _find_conda()):
+        return [_spec(project, configured, entry, conda) for entry in entries]
+    return _virtual_specs(project, configured, entries)
+
+
+def uv_spec(project: Project, entry: MatrixEntry) -> Spec:
+    """Exactly this entry, for plain asv, which has named it already."""
+    if not (executable := _find_python(entry.python)):
+        raise TrackError(f"Python {entry.python} is not installed here: `uv python install {entry.python}` adds it")
+    return _spec(project, "uv", entry, executable)
+
+
+def _virtual_specs(project: Project, configured: str, entries: list[MatrixEntry]) -> list[Spec]:
+    tool = "uv" if configured in _CONDA_TOOLS else configured
+    missing = sorted({entry.python for entry in entries if not _find_python(entry.python)})
+    usable = [entry for entry in entries if entry.python not in missing]
+    usable = usable or [replace(entry, python=OUR_PYTHON) for entry in entries]
+    found = [_spec(project, tool, entry, _find_python(entry.python)) for entry in usable]
+    unique = {spec.testbed.env_name: spec for spec in found}
+    absent = [configured] * (tool != configured) + [f"Python {python}" for python in missing]
+    if absent:
+        remedy = f" `uv python install {' '.join(missing)}` adds Python." if missing else ""
+        used = " and ".join(dict.fromkeys(f"{tool}-py{entry.python}" for entry in usable))
+        logger.warning("Not installed here: %s. Measuring in %s, under that name.%s", ", ".join(absent), used, remedy)
+    return list(unique.values())
+
+
+def _spec(project: Project, tool: str, entry: MatrixEntry, executable: str) -> Spec:
+    named = entry.named_requirements(build_requirements(project.config.folder))
+    name = asv_adapter.environment_name(tool, entry.python, named, entry.env_vars)
+    testbed = Testbed(asv_adapter.this_machine(), name, entry.python, named, entry.env_vars)
+    return Spec(testbed, tool, executable, tool in _CONDA_TOOLS, entry.requirements, entry.build_vars)
+
+
+def _existing(python: str) -> Spec:
+    found = sys.executable if python == "same" else shutil.which(python)
+    if found is None:
+        raise TrackError(f"the existing environment's Python, {python!r}, was not found")
+    executable = os.path.abspath(found)  # noqa: PTH100 (resolving the link would leave its virtual environment)
+    name = asv_adapter.environment_name("existing", executable, {}, {})
+    return Spec(Testbed(asv_adapter.this_machine(), name, executable), "existing", executable)
+
+
+def build_requirements(folder: Path) -> list[str]:
+    """Those of the pyproject.toml beside the config, which asv adds to every environment."""
+    with contextlib.suppress(OSError, ValueError):
+        content = tomllib.loads((folder / "pyproject.toml").read_text(encoding="utf-8-sig"))
+        return list(content.get("build-system", {}).get("requires", []))
+    return []
+
+
+@functools.cache
+def _find_python(version: str) -> str:
+    """Empty if there is none. Downloading one unasked would make the environment's name depend on the network."""
+    if version == OUR_PYTHON:
+        return os.path.realpath(sys.executable)
+    done = run_uv(["python", "find", "--no-project", "--system", "--", version], Path.cwd())
+    return "" if done.code else done.output.splitlines()[-1]
+
+
+def _find_conda() -> str | None:
+    programs = (os.environ.get("CONDA_EXE") or "conda", "mamba", "micromamba")
+    return next(filter(None, map(shutil.which, programs)), None)

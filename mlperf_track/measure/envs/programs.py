@@ -1,0 +1,97 @@
+"""Runs installers and builds, and tells a commit's failures from the machine's."""
+
+import contextlib
+import os
+import re
+import shlex
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from mlperf_track.history.command import without_credentials
+from mlperf_track.model.errors import BuildError, TrackError
+
+_LOG_CHARACTERS = 20_000
+_SUMMARY_CHARACTERS = 300
+_MACHINE_FAULT = re.compile(
+    r"No space left on device|Disk quota exceeded|Cannot allocate memory|Killed signal terminated program"
+    r"|error sending request|Failed to fetch|Request failed after|could not be queried|NewConnectionError"
+    r"|Could not resolve host|Temporary failure in name resolution|Name or service not known|Network is unreachable"
+    r"|Connection refused|Failed to connect to|unable to access '\w+://|CERTIFICATE_VERIFY_FAILED|network was disabled"
+    r"|Network connectivity is disabled|command '[^']*(cc|\+\+|clang)' failed: No such file"
+)
+_COMMIT_FAULT = re.compile(
+    r"No solution found|Failed to build|Couldn't parse|Failed to parse|Unexpected '|The wheel is invalid|incompatible"
+)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    code: int
+    output: str  # stdout and stderr together
+    timed_out: bool = False
+
+    @property
+    def summary(self) -> str:
+        """uv explains from its first error on; a build's cause is in its last."""
+        lines = [line.strip() for line in self.output.splitlines() if line.strip()]
+        errors = [line for line in lines if re.search(r"(?i)error\b", line)]
+        explanation = re.search(r"(?:× |error: )(?:No solution|Failed to|Couldn't|Request).*", self.output, re.DOTALL)
+        text = explanation[0] if explanation else (errors or lines or [f"exit code {self.code}"])[-1]
+        return " ".join(re.sub(r"[×╰├─▶│]|^error: ", " ", text).split())[:_SUMMARY_CHARACTERS]
+
+    def build_error(self, what: str) -> TrackError:
+        """For a step that runs the commit's code: its fault, unless the machine's shows."""
+        log = self.output[-_LOG_CHARACTERS:]
+        if self.timed_out:
+            return BuildError(f"{what}: it took longer than install_timeout", log)
+        if self.code == -signal.SIGKILL:
+            return TrackError(f"{what}: it was killed, perhaps for lack of memory")
+        if fault := next((line for line in log.splitlines()[::-1] if _MACHINE_FAULT.search(line)), None):
+            return TrackError(f"{what}: {Outcome(self.code, fault).summary}")
+        return BuildError(f"{what}: {self.summary}", log)
+
+    def installer_error(self, what: str) -> TrackError:
+        """For a step of uv's own: the machine's fault, unless the commit's shows."""
+        return self.build_error(what) if _COMMIT_FAULT.search(self.output) else TrackError(f"{what}: {self.summary}")
+
+
+def run_program(
+    command: Sequence[str | Path], folder: Path, env: Mapping[str, str] | None = None, timeout: float | None = None
+) -> Outcome:
+    """Neither the program nor its children outlive the call, even if this process is killed."""
+    # The guard leads their process group, and kills it when its pipe from us closes.
+    guard = subprocess.Popen(["/bin/sh", "-c", "read _; kill -9 0"], stdin=subprocess.PIPE, process_group=0)
+    with tempfile.TemporaryFile() as log, guard:
+        try:
+            child = subprocess.Popen(
+                command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=guard.pid
+            )
+        except OSError as error:
+            raise TrackError(f"cannot run {shlex.join(map(str, command[:1]))} in {folder}: {error.strerror}") from None
+        try:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                child.wait(timeout)
+            timed_out = child.poll() is None
+        finally:
+            os.killpg(guard.pid, signal.SIGKILL)
+            child.wait()
+        log.seek(0)
+        return Outcome(child.returncode, without_credentials(log.read().decode(errors="replace")), timed_out)
+
+
+def run_uv(arguments: Sequence[str | Path], folder: Path, variables: Mapping[str, str] | None = None) -> Outcome:
+    """`folder` is where uv looks for its settings."""
+    env = {**clean_environment(), **(variables or {}), "UV_PYTHON_DOWNLOADS": "never"}
+    return run_program([find_uv_bin(), "--color=never", "--no-progress", *arguments], folder, env)
+
+
+def clean_environment() -> dict[str, str]:
+    """Ours, without what would let another Python's packages in."""
+    leaks = ("PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV")
+    return {**{name: value for name, value in os.environ.items() if name not in leaks}, "GIT_TERMINAL_PROMPT": "0"}

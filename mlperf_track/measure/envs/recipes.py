@@ -1,0 +1,112 @@
+"""What each kind of history installs for a commit."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from mlperf_track.history.releases import PIN_FILE, parse_requirement
+from mlperf_track.measure.envs.base import Overrides, Spec, digest
+from mlperf_track.measure.envs.conda import conda_packages
+from mlperf_track.measure.envs.requirements import by_name, loosened, name_of, overridden, parse_pins, without
+from mlperf_track.measure.envs.resolver import Resolver, Stack
+from mlperf_track.measure.envs.slots import Slot
+from mlperf_track.measure.envs.wheels import repack
+from mlperf_track.model.errors import BuildError, TrackError
+from mlperf_track.project import Project
+from mlperf_track.store.files import read_text
+
+_RUNNER_PACKAGES = ("asv-runner", "pympler")
+
+
+@dataclass(frozen=True)
+class Order:
+    """One request to fill a slot."""
+
+    commit: str
+    overrides: Overrides
+    variables: Mapping[str, str]  # asv's, for commands
+
+
+class Recipe(ABC):
+    def __init__(self, project: Project, spec: Spec) -> None:
+        self.project = project
+        self.spec = spec
+        self.resolver = Resolver(project, spec)
+        if spec.is_conda:
+            self.resolver.matrix += conda_packages(project.config, spec).from_pip
+
+    @abstractmethod
+    def key(self, commit_hash: str) -> str:
+        """Names what `fill` would install."""
+
+    @abstractmethod
+    def fill(self, slot: Slot, order: Order) -> list[str]:
+        """Install the commit, and return the packages that stand for it."""
+
+    def sync(self, slot: Slot, lines: Sequence[str], overrides: Overrides) -> None:
+        lines = overridden(lines, overrides)
+        missing = [name for name in _RUNNER_PACKAGES if name not in by_name(lines)]
+        slot.sync([*lines, *(repack(name, self.project.cache / "runner") for name in missing)])
+
+    def working_pins(self) -> list[str]:
+        config = self.project.config
+        if config.settings.pins is None:
+            return []
+        path = config.folder / config.settings.pins
+        if not path.is_file():
+            raise TrackError(f"the config's pins file, {path}, does not exist")
+        return parse_pins(read_text(path))
+
+
+class PinsRecipe(Recipe):
+    """Each commit's own pins file, and nothing built."""
+
+    def __init__(self, project: Project, spec: Spec) -> None:
+        super().__init__(project, spec)
+        pins = (project.config.folder / str(project.config.settings.pins)).resolve()
+        self._path = os.path.relpath(pins, project.repository.path.resolve())
+        if self._path.startswith("../"):
+            raise TrackError(f"{project.repository.path} has nothing to build, and the pins file {pins} is outside it")
+
+    def key(self, commit_hash: str) -> str:
+        try:
+            return digest(sorted(self._pins(commit_hash)), self.resolver.matrix)
+        except BuildError as error:
+            return digest(str(error))
+
+    def fill(self, slot: Slot, order: Order) -> list[str]:
+        pins = without(self._pins(order.commit), by_name(self.resolver.matrix))
+        self.sync(slot, self.resolver.resolve([*pins, *self.resolver.matrix]), order.overrides)
+        return list(by_name(pins))
+
+    def _pins(self, commit_hash: str) -> list[str]:
+        repository = self.project.repository
+        entry = repository.files(commit_hash).get(self._path)
+        if entry is None:
+            raise BuildError(f"the commit has no {self._path}")
+        try:
+            return parse_pins(repository.content(entry).decode())
+        except (TrackError, UnicodeDecodeError) as error:
+            raise BuildError(f"{self._path}: {error}") from None
+
+
+class ReleaseRecipe(Recipe):
+    """One release on the working tree's pins."""
+
+    def __init__(self, project: Project, spec: Spec) -> None:
+        super().__init__(project, spec)
+        self._requirement = parse_requirement(str(project.releases))
+        self._pins = self.working_pins()
+        self._stack = Stack(self.resolver, self._pins)
+
+    def key(self, commit_hash: str) -> str:
+        return digest(commit_hash, sorted(self._requirement.extras), self._stack.key)
+
+    def fill(self, slot: Slot, order: Order) -> list[str]:
+        repository, package = self.project.repository, self._requirement.name
+        release = repository.content(repository.files(order.commit)[PIN_FILE]).decode().strip()
+        pinned = [loosened(line) for line in self._pins if name_of(line) == package and "[" in line]
+        with_extras = f"{package}[{','.join(sorted(self._requirement.extras))}]"
+        self.sync(slot, self._stack.with_requirements(package, [release, with_extras, *pinned]), order.overrides)
+        return [package]

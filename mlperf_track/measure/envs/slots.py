@@ -1,0 +1,163 @@
+"""A folder with one Python environment, which one process at a time turns into what it needs."""
+
+import contextlib
+import dataclasses
+import itertools
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from importlib.metadata import Distribution
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from mlperf_track.measure.envs.base import Spec, digest
+from mlperf_track.measure.envs.conda import conda_packages, create_conda
+from mlperf_track.measure.envs.distributions import installed, is_from_index, recorded_files, top_level
+from mlperf_track.measure.envs.programs import Outcome, clean_environment, run_uv
+from mlperf_track.measure.envs.requirements import is_option
+from mlperf_track.model.errors import BuildError, TrackError
+from mlperf_track.project import Project
+from mlperf_track.store.files import write_atomic
+
+PAIR = 2
+
+
+@dataclass(frozen=True)
+class SlotState:
+    content: str = ""  # names what is installed; empty if that is unknown
+    dependencies: dict[str, str] = field(default_factory=dict)
+    proofs: dict[str, dict[str, str]] = field(default_factory=dict)  # module → path → SHA-256
+    origin: str = ""  # what the environment was created from, and where
+
+
+class Slot:
+    def __init__(self, project: Project, spec: Spec, purpose: str, number: int) -> None:
+        self._config = project.config
+        self._spec = spec
+        # Out of the way, so that importing the suite writes nothing to the user's checkout.
+        self._bytecode = project.cache / "bytecode"
+        self.folder = project.cache.resolve() / "slots" / f"{purpose}-{digest(spec.testbed.env_name)[:8]}-{number}"
+        self.prefix = self.folder / "env"
+        self.checkout = self.folder / "project"
+        self.python = self.prefix / "bin" / "python"
+        conda = dataclasses.asdict(conda_packages(self._config, spec)) if spec.is_conda else None
+        self._origin = digest(str(self.folder), spec.executable, conda)
+        self._state_file = self.folder / "state.json"
+
+    @property
+    def site_packages(self) -> Path:
+        return next(self.prefix.glob("lib/*/site-packages")).resolve()
+
+    def distributions(self) -> dict[str, Distribution]:
+        return installed([self.site_packages])
+
+    def state(self) -> SlotState | None:
+        """None if it is new, was moved, or was interrupted while changing."""
+        with contextlib.suppress(OSError, ValueError):
+            state = msgspec.json.decode(self._state_file.read_bytes(), type=SlotState)
+            if state.origin == self._origin and self.python.exists():
+                return state
+        return None
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """The block installs, then calls `save`. If it is cut short, the slot is created anew next time."""
+        before = self.state()
+        self._state_file.unlink(missing_ok=True)
+        if before is None:
+            self._create()
+        self._compiled = before.dependencies if before else {}
+        try:
+            yield
+        except BuildError:
+            self.save(SlotState())
+            raise
+
+    def save(self, state: SlotState) -> None:
+        """Python trusts bytecode while its source keeps the size and the second, as two commits' files can."""
+        shutil.rmtree(self._bytecode_of(self.checkout), ignore_errors=True)
+        cached = self._bytecode_of(self.site_packages)
+        for name, distribution in self.distributions().items():
+            if self._compiled.get(name) != distribution.version or not is_from_index(distribution):
+                for module in {top_level(path) for path in recorded_files(distribution)}:
+                    shutil.rmtree(cached / module, ignore_errors=True)
+                    for file in cached.glob(f"{module}.*.pyc"):
+                        file.unlink()
+        write_atomic(self._state_file, msgspec.json.encode(dataclasses.replace(state, origin=self._origin)))
+
+    def sync(self, lines: Sequence[str]) -> None:
+        """Install exactly these; in a conda environment, add those that conda has not provided."""
+        wanted = self.folder / "requirements.txt"
+        wanted.write_text("\n".join(lines), encoding="utf-8")
+        if self._spec.is_conda:
+            self._remove_local_builds()
+            if all(map(is_option, lines)):
+                return
+        action = ["install", "-r"] if self._spec.is_conda else ["sync", "--allow-empty-requirements"]
+        # Exact pins are usually in uv's cache, and asking the index about each takes seconds.
+        if self.uv_pip(*action, wanted, "--offline").code and (done := self.uv_pip(*action, wanted)).code:
+            raise done.installer_error("cannot install the requirements")
+
+    def install_wheel(self, wheel: Path) -> None:
+        """Past uv's cache, which would keep every commit's files."""
+        done = self.uv_pip("install", "--no-deps", "--no-index", "--no-cache", "--link-mode=copy", "--reinstall", wheel)
+        if done.code:
+            raise done.installer_error(f"cannot install {wheel.name}")
+
+    def uv_pip(self, *arguments: str | Path) -> Outcome:
+        return run_uv(["pip", *arguments, "--python", self.python], self._config.folder, self._spec.build_vars)
+
+    def variables(self) -> dict[str, str]:
+        """The process environment for what runs in this slot."""
+        env = clean_environment()
+        env.pop("PYTHONDONTWRITEBYTECODE", None)  # else every process would compile the frameworks again
+        if "ASV_PYTHONPATH" in env:
+            env["PYTHONPATH"] = env.pop("ASV_PYTHONPATH")
+        return env | {
+            "PATH": os.pathsep.join([str(self.python.parent), *os.get_exec_path()]),
+            "CONDA_PREFIX" if self._spec.is_conda else "VIRTUAL_ENV": str(self.prefix),
+            "PYTHONPYCACHEPREFIX": str(self._bytecode),
+            "PYTHONNOUSERSITE": "1",
+            "PIP_USER": "false",
+            "ASV_ENV_DIR": str(self.prefix),
+        }
+
+    def _bytecode_of(self, folder: Path) -> Path:
+        return self._bytecode / folder.relative_to(folder.anchor)
+
+    def _remove_local_builds(self) -> None:
+        found = self.distributions().items()
+        names = [
+            name for name, its in found if not is_from_index(its) and "conda" not in str(its.read_text("INSTALLER"))
+        ]
+        if names and (done := self.uv_pip("uninstall", *names)).code:
+            raise done.installer_error("cannot uninstall the previous commit")
+
+    def _create(self) -> None:
+        for folder in (self.prefix, self._bytecode_of(self.prefix)):
+            shutil.rmtree(folder, ignore_errors=True)
+        if self._spec.is_conda:
+            create_conda(self.prefix, self._config, self._spec)
+            return
+        done = run_uv(["venv", "--no-project", "--python", self._spec.executable, self.prefix], self._config.folder)
+        if done.code:
+            raise TrackError(f"cannot create {self._spec.testbed.env_name}: {done.summary}")
+
+
+@contextmanager
+def claim_slot(project: Project, spec: Spec, purpose: str, number: int = 0) -> Iterator[Slot]:
+    """If another run holds it, take a spare. Waiting could deadlock two runs that each hold one of a pair."""
+    for candidate in itertools.count(number, PAIR):
+        slot = Slot(project, spec, purpose, candidate)
+        slot.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            held = FileLock(slot.folder / "lock", thread_local=False).acquire(blocking=False)
+        except Timeout:
+            continue
+        with held:
+            yield slot
+            return

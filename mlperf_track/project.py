@@ -1,0 +1,178 @@
+"""What is tracked: a config, and the history and results that go with it."""
+
+import contextlib
+import hashlib
+import logging
+import os
+import platform
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from mlperf_track.history.git import Repository
+from mlperf_track.history.mirror import address, enclosing_clone, is_url, update_mirror
+from mlperf_track.history.releases import BRANCH, ReleaseRepository, is_generated, parse_requirement, update_releases
+from mlperf_track.model.errors import TrackError
+from mlperf_track.model.settings import Config
+from mlperf_track.store.config import FILE_NAMES, load_config
+from mlperf_track.store.files import ignored_folder
+from mlperf_track.store.results import ResultStore
+
+logger = logging.getLogger(__name__)
+
+_CACHE_NAME = "mlperf-track"
+
+
+class Project:
+    def __init__(
+        self, config: Config, cli_args: Sequence[str] = (), releases: str | None = None, slug: str = ""
+    ) -> None:
+        self.config = config
+        self.cli_args = list(cli_args)  # the options that select this project again
+        self.releases = releases
+        self.slug = slug  # empty for the config's own project
+
+    @property
+    def name(self) -> str:
+        return self.config.project
+
+    @cached_property
+    def store(self) -> ResultStore:
+        return ResultStore(self.config.results_dir)
+
+    @cached_property
+    def cache(self) -> Path:
+        """A folder for what can be made again, shared by the projects of one config."""
+        return ignored_folder(self.config.env_dir / _CACHE_NAME)
+
+    @cached_property
+    def repository(self) -> Repository:
+        """Up to date with its remote or its package index."""
+        if self.releases:
+            path = self.cache / "releases" / f"{self.name}.git"
+            update_releases(path, parse_requirement(self.releases), self.pythons(), self.config.folder)
+            repository = self._open(path)
+            if not repository.commits():
+                raise TrackError(f"no usable release matches '{self.releases}'")
+            return repository
+        if self.config.repo is None:
+            raise TrackError('there is no history to track: set "repo" in asv.conf.json, or pass --repo or --releases')
+        if not is_url(self.config.repo):
+            return self._open(Path(self.config.repo))
+        try:
+            update_mirror(self.config.repo, self.cache / "mirrors" / _repo_slug(self.config.repo, self.config.folder))
+        except TrackError as error:
+            if (copy := self._local_copy()) is None:
+                raise
+            logger.warning("Using the clone in %s: %s", copy, error)
+            return self._open(copy)
+        return self._open(self.cache / "mirrors" / _repo_slug(self.config.repo, self.config.folder))
+
+    def find_repository(self) -> Repository | None:
+        """For commands that only read: a local copy as it is, else a new one, else None."""
+        with contextlib.suppress(TrackError, OSError):
+            copy = None if "repository" in vars(self) else self._local_copy()
+            return self._open(copy) if copy else self.repository
+        return None
+
+    def _local_copy(self) -> Path | None:
+        config = self.config
+        if config.repo is None:
+            return None
+        if self.releases:
+            return Path(config.repo) if is_generated(Path(config.repo)) else None
+        if not is_url(config.repo):
+            return Path(config.repo)
+        mirrors = [config.env_dir / _CACHE_NAME / "mirrors" / _repo_slug(config.repo, config.folder)]
+        if not self.slug:
+            mirrors.append(config.folder / config.project)  # where asv keeps its own
+        return next((path for path in mirrors if (path / "HEAD").is_file()), None) or enclosing_clone(
+            config.folder, config.repo
+        )
+
+    def _open(self, path: Path) -> Repository:
+        config = self.config
+        snapshots = config.env_dir / _CACHE_NAME / "snapshots" / (self.slug or "own")
+        if self.releases:
+            return ReleaseRepository(path, snapshots, parse_requirement(self.releases))
+        outputs = (config.results_dir, config.html_dir, config.env_dir)
+        return Repository(path, snapshots, next(iter(config.branches), None), outputs)
+
+    def pythons(self) -> list[Version]:
+        """The configured versions; ours stands in for its own minor version, as it knows its patch level."""
+        ours = Version(platform.python_version().rstrip("+"))
+        versions = []
+        for python in self.config.asv.get("pythons") or ():
+            with contextlib.suppress(InvalidVersion):
+                version = Version(str(python))
+                versions.append(ours if ours.release[: len(version.release)] == version.release else version)
+        return versions or [ours]
+
+
+def open_project(config: Path | None = None, repo: str | None = None, releases: str | None = None) -> Project:
+    """The config's own project, or another history measured with the config's benchmarks."""
+    if repo is not None and releases is not None:
+        raise TrackError("--repo and --releases each name a history: pass only one")
+    loaded = load_config(config or _config_in_subfolder())
+    cli_args = ["--config", str(loaded.path)] if loaded.path else []
+    if releases is not None:
+        package = parse_requirement(releases).name
+        path = loaded.env_dir / _CACHE_NAME / "releases" / f"{package}.git"
+        tracked = replace(loaded, project=package, repo=str(path), branches=(BRANCH,), show_commit_url="")
+        return Project(_with_own_folders(tracked, package), [*cli_args, "--releases", releases], releases, package)
+    if repo is None:
+        return Project(loaded, cli_args)
+    location = _location(repo)
+    if loaded.repo is not None and _identity(location, loaded.folder) == _identity(loaded.repo, loaded.folder):
+        return Project(loaded, cli_args)
+    slug = _repo_slug(location, loaded.folder)
+    on_github = is_url(location) and address(location).startswith("github.com/")
+    commit_url = f"https://{address(location)}/commit/" if on_github else ""
+    tracked = replace(loaded, project=_repo_name(location), repo=location, branches=(), show_commit_url=commit_url)
+    return Project(_with_own_folders(tracked, slug), [*cli_args, "--repo", location], slug=slug)
+
+
+def _config_in_subfolder() -> Path | None:
+    """Many libraries keep their config in `benchmarks/` or `asv_bench/`."""
+    if any(Path(name).exists() for name in FILE_NAMES):
+        return None
+    found = sorted(path for name in FILE_NAMES for path in Path().glob(f"[!.]*/{name}"))
+    if len(found) > 1:
+        logger.warning("Found several configs: choose %s with --config.", " or ".join(map(str, found)))
+    if len(found) != 1:
+        return None
+    logger.info("Using %s", found[0])
+    return found[0]
+
+
+def _with_own_folders(config: Config, slug: str) -> Config:
+    results_dir, html_dir = (Path(f"{folder}-{slug}") for folder in (config.results_dir, config.html_dir))
+    return replace(config, results_dir=results_dir, html_dir=html_dir)
+
+
+def _location(repo: str) -> str:
+    path = Path(repo).expanduser()
+    if repo and path.is_dir():
+        return str(path.resolve())
+    if is_url(repo):
+        return repo
+    raise TrackError(f"--repo {repo!r} is neither a folder nor a URL")
+
+
+def _identity(location: str, folder: Path) -> str:
+    """A path counts from the config, so that moving both together keeps the results."""
+    return address(location) if is_url(location) else os.path.relpath(Path(location).resolve(), folder.resolve())
+
+
+def _repo_name(location: str) -> str:
+    return Path(address(location) if is_url(location) else location).name.removesuffix(".git") or "repo"
+
+
+def _repo_slug(location: str, folder: Path) -> str:
+    """The digest keeps two repositories of one name apart, and both from a package's releases."""
+    digest = hashlib.sha256(os.fsencode(_identity(location, folder))).hexdigest()[:6]
+    return re.sub(r"[^\w.-]", "_", _repo_name(location)) + f"-{digest}"
