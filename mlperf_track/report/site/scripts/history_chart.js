@@ -3,7 +3,7 @@
 const SIGNS = {
   regression: ["M-1.2-.9H1.2L0 1.2Z", "regression"],
   improvement: ["M-1.2 .9H1.2L0-1.2Z", "improvement"],
-  changed: [MARKERS[2], "changed"],
+  changed: ["M0-1.25L1.25 0L0 1.25L-1.25 0Z", "changed"],
   failed: ["M-1.2-.8l.4-.4l.8.8l.8-.8l.4.4l-.8.8l.8.8l-.4.4l-.8-.8l-.8.8l-.4-.4l.8-.8Z", "regression"],
   skipped: ["M-1-.25H1V.25H-1Z", "quiet"],
 };
