@@ -1,10 +1,12 @@
 """The `mlperf-track` command: finds subcommands, and turns errors into one line and exit 2."""
 
 import importlib
+import signal
 from typing import Any
 
 import click
 
+from mlperf_track.cli.messages import show_messages, verbose_option
 from mlperf_track.model.errors import TrackError
 
 # In the order of the help page. Imported on demand, so that one command doesn't pay for the others' libraries.
@@ -35,9 +37,12 @@ class Commands(click.Group):
             return None
         module = "import_" if cmd_name == "import" else cmd_name
         command: click.Command = importlib.import_module(f"mlperf_track.cli.{module}").command
-        return command
+        return command if any(option.name == "verbose" for option in command.params) else verbose_option(command)
 
     def invoke(self, ctx: click.Context) -> Any:
+        show_messages()
+        # CI cancels a job with SIGTERM. Treated as Ctrl-C, it reaps the workers and frees the locks.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
@@ -52,6 +57,7 @@ class Commands(click.Group):
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="mlperf-track", prog_name="mlperf-track")
+@verbose_option
 def main() -> None:
     """Find which commit changed which workload's ops/s, by how much, and why.
 

@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
 import functools
+import math
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,7 +10,9 @@ from typing import Any
 import click
 
 from mlperf_track.model.benchmarks import Selection
+from mlperf_track.model.errors import TrackError
 from mlperf_track.model.settings import parse_threshold
+from mlperf_track.model.sizes import SIZE_VARIABLE, SIZES
 
 Command = Callable[..., Any]
 
@@ -20,6 +24,16 @@ class Percent(click.ParamType):  # type: ignore[type-arg,unused-ignore]
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
         return parse_threshold(value)
+
+
+class Duration(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        part = r"(\d+(?:\.\d+)?) *([smh])(?:ec|in)? *"
+        if not re.fullmatch(f"(?:{part})+", value):
+            raise TrackError(f"--budget needs a time with its unit, such as 90s, 30m or 1h30m, not {value!r}")
+        return sum(float(number) * {"s": 1, "m": 60, "h": 3600}[unit] for number, unit in re.findall(part, value))
 
 
 def project_options(command: Command) -> Command:
@@ -49,8 +63,27 @@ def selection_options(command: Command) -> Command:
     return with_selection
 
 
+def measuring_options(command: Command) -> Command:
+    """Turn --size, --budget and, where the command has them, --threshold and --retry into the argument `options`."""
+
+    @click.option("--size", type=click.Choice(SIZES), help=f"Which cases to run.  [default: ${SIZE_VARIABLE} or quick]")
+    @click.option("--budget", type=Duration(), help="Start no new measurement after this long, such as 30m.")
+    @functools.wraps(command)
+    def with_options(
+        size: str | None, budget: float | None, threshold: float | None = None, retry: bool = False, **rest: Any
+    ) -> Any:
+        from mlperf_track.measure.progress import Budget
+        from mlperf_track.measure.session import Options
+
+        return command(options=Options(size, threshold, retry, Budget(math.inf if budget is None else budget)), **rest)
+
+    return with_options
+
+
+retry_option = click.option("--retry", is_flag=True, help="Measure again what failed, was skipped or was inconclusive.")
 threshold_option = click.option("--threshold", type=Percent(), help="The smallest change to report.  [default: 5%]")
 format_option = click.option(
     "--format", "output_format", type=click.Choice(["table", "markdown", "json"]), default="table", show_default=True
 )
 fail_option = click.option("--fail-on-regression", is_flag=True, help="Exit 1 if there is an open regression.")
+refuted_option = click.option("--include-refuted", is_flag=True, help="Also list what paired measurement refuted.")

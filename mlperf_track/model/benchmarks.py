@@ -145,6 +145,15 @@ class Measurement:
 
 
 @dataclass(frozen=True)
+class StoredResult:
+    commit: Commit
+    env_name: str
+    measurement: Measurement
+    unit: str
+    ops: float
+
+
+@dataclass(frozen=True)
 class RunFacts:
     """What surrounded the measurements of one commit on one testbed."""
 

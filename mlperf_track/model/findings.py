@@ -19,10 +19,16 @@ class Verdict(StrEnum):
     FAILED = "failed"
     ADDED = "added"
     REMOVED = "removed"
+    SKIPPED = "skipped"  # on both sides, such as for an absent device. Reports list these apart from the results
 
     @property
     def differs(self) -> bool:
         return self in (Verdict.SLOWER, Verdict.FASTER, Verdict.CHANGED)
+
+    @property
+    def kind(self) -> Kind:
+        """Of a verdict that differs."""
+        return {Verdict.SLOWER: Kind.REGRESSION, Verdict.FASTER: Kind.IMPROVEMENT}.get(self, Kind.CHANGED)
 
 
 class Status(StrEnum):
@@ -54,7 +60,41 @@ class Comparison:
     adjacent: bool = False  # `base` is the parent of `head`, so a difference is this commit's doing
     rounds: tuple[tuple[float, float], ...] = ()  # (base, head) level of each fresh pair of processes
     reason: str = ""  # why it failed, or what limits the verdict
+    unusable: tuple[str, ...] = ()  # those of `base` and `head` that didn't build, failed or skipped the case
     measured_at: int = 0  # Unix seconds
+
+
+@dataclass(frozen=True)
+class Culprit:
+    """A commit that paired measurement has shown to differ from its parent."""
+
+    commit: Commit
+    evidence: Comparison
+    merged_by: Commit | None = None  # for a commit of a merged branch
+
+
+@dataclass(frozen=True)
+class Unresolved:
+    """A range in which a search couldn't name a commit."""
+
+    case: Case
+    good: Commit
+    bad: Commit
+    commits: int  # after `good`, up to `bad`
+    reason: str
+
+
+@dataclass(frozen=True)
+class Bisection:
+    culprits: tuple[Culprit, ...] = ()
+    unresolved: tuple[Unresolved, ...] = ()
+
+    @property
+    def verdict(self) -> str:
+        return "found" if self.culprits else "inconclusive" if self.unresolved else "no change"
+
+    def __add__(self, other: "Bisection") -> "Bisection":
+        return Bisection(self.culprits + other.culprits, self.unresolved + other.unresolved)
 
 
 @dataclass(frozen=True)

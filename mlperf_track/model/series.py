@@ -1,12 +1,13 @@
 """Stored results as ordered series, and what detection found in them."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mlperf_track.model.benchmarks import Case, Commit
-from mlperf_track.model.findings import Change, Comparison, Explanation
+from mlperf_track.model.findings import Change, Comparison, Explanation, Unresolved
 from mlperf_track.model.units import Direction
 
 
@@ -100,3 +101,13 @@ class Analysis:
     watch: list[Watch] = field(default_factory=list)
     too_noisy: list[TooNoisy] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # the timeline's, and detection's own
+
+
+@dataclass(frozen=True)
+class Walk:
+    analysis: Analysis
+    commits: int
+    measured: int
+    longest_gap: list[Commit]  # a change that was undone within it would go unseen
+    unresolved: list[Unresolved]
+    site: Path

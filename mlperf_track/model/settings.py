@@ -9,6 +9,8 @@ from typing import Any
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.findings import DEFAULT_THRESHOLD
 
+DEFAULT_SAMPLES = 20  # commits that one walk adds, before it bisects
+
 
 @dataclass(frozen=True)
 class Settings:

@@ -1,0 +1,60 @@
+"""`mlperf-track compare`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from mlperf_track.cli import options as shared
+from mlperf_track.model.benchmarks import Selection
+
+if TYPE_CHECKING:
+    from mlperf_track.measure.session import Options
+    from mlperf_track.project import Project
+
+
+@click.command("compare")
+@click.argument("base")
+@click.argument("head", required=False)
+@shared.project_options
+@shared.selection_options
+@shared.measuring_options
+@shared.threshold_option
+@click.option("--stored", is_flag=True, help="Measure nothing: compare stored or imported runs, unpaired.")
+@shared.format_option
+@shared.fail_option
+def command(
+    project: "Project",
+    base: str,
+    head: str | None,
+    selection: Selection,
+    options: "Options",
+    stored: bool,
+    output_format: str,
+    fail_on_regression: bool,
+) -> None:
+    """Compare two commits, tags or releases by paired measurement.
+
+    BASE...HEAD compares with the merge base, as a pull request should. Without HEAD, or with `.`, the
+    uncommitted tree is compared. Two result files, or two commits without a config, imply --stored.
+
+    \b
+    Example:
+      mlperf-track compare main...my-branch --format markdown
+    """
+    from mlperf_track.analysis.unpaired import compare_stored
+    from mlperf_track.model.errors import TrackError
+    from mlperf_track.model.findings import Verdict
+    from mlperf_track.report.comparisons import ComparisonReport, render_comparison
+    from mlperf_track.search.compare import compare
+
+    threshold = options.threshold or project.config.settings.threshold
+    if stored or project.config.path is None or Path(base).suffix == ".json":
+        if head is None:
+            raise TrackError("comparing stored runs needs both BASE and HEAD; measuring needs an asv.conf.json")
+        report = ComparisonReport(base, head, compare_stored(project, base, head, selection, threshold), threshold)
+    else:
+        report = ComparisonReport(*compare(project, base, head, selection, options), threshold)
+    click.echo(render_comparison(report, output_format))
+    if fail_on_regression and any(result.verdict is Verdict.SLOWER for result in report.results):
+        click.get_current_context().exit(1)

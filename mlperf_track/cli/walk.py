@@ -1,0 +1,61 @@
+"""`mlperf-track walk`."""
+
+import logging
+from typing import TYPE_CHECKING
+
+import click
+
+from mlperf_track.cli import options as shared
+from mlperf_track.model.benchmarks import Selection
+from mlperf_track.model.settings import DEFAULT_SAMPLES
+
+if TYPE_CHECKING:
+    from mlperf_track.measure.session import Options
+    from mlperf_track.project import Project
+
+
+@click.command("walk")
+@click.argument("commit_range", metavar="[RANGE]", required=False)
+@shared.project_options
+@shared.selection_options
+@shared.measuring_options
+@click.option(
+    "--samples",
+    type=click.IntRange(min=0),
+    default=DEFAULT_SAMPLES,
+    show_default=True,
+    help="How many more commits to measure before bisecting. The two ends always are.",
+)
+@shared.threshold_option
+@shared.retry_option
+@shared.format_option
+@shared.refuted_option
+@shared.fail_option
+def command(
+    project: "Project",
+    commit_range: str | None,
+    selection: Selection,
+    options: "Options",
+    samples: int,
+    output_format: str,
+    include_refuted: bool,
+    fail_on_regression: bool,
+) -> None:
+    """The main job: sample a history, bisect, confirm and publish.
+
+    Without a range it walks the whole branch. Each later walk measures more commits, in the longest gaps.
+
+    \b
+    Example:
+      mlperf-track walk v1.0..main --budget 30m
+    """
+    from mlperf_track.report.walks import render_walk
+    from mlperf_track.walk import walk
+
+    result = walk(project, commit_range, selection, options, samples)
+    for warning in result.analysis.warnings:
+        logging.getLogger(__name__).warning("%s", warning)
+    commit_url = project.config.show_commit_url
+    click.echo(render_walk(result, output_format, include_refuted=include_refuted, commit_url=commit_url))
+    if fail_on_regression and any(change.is_open_regression for change in result.analysis.changes):
+        click.get_current_context().exit(1)

@@ -1,0 +1,55 @@
+"""Units of work for a lab, and what comes back. All are plain values, so they can travel to another machine."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from mlperf_track.measure.suite import Target
+from mlperf_track.model.benchmarks import Benchmark, Measurement, RunFacts, Testbed
+from mlperf_track.model.findings import Comparison
+
+
+@dataclass(frozen=True)
+class RunJob:
+    commit: str
+    targets: tuple[Target, ...]
+    seconds: float = math.inf  # no case is started after this long
+
+
+@dataclass(frozen=True)
+class CompareJob:
+    base: str
+    head: str
+    targets: tuple[Target, ...]
+    threshold: float
+    seconds: float = math.inf  # no round is started after this long
+
+
+@dataclass(frozen=True)
+class Measured:
+    testbed: Testbed
+    commit: str
+    target: Target
+    measurement: Measurement
+
+
+class Executor(Protocol):
+    """Does jobs for one asv environment. It stores no result: that is the session's task."""
+
+    @property
+    def testbeds(self) -> Sequence[Testbed]:
+        """Where its results come from."""
+
+    @property
+    def capacity(self) -> int:
+        """How many jobs it does at once."""
+
+    def discover(self, commit: str) -> list[Benchmark]:
+        """Raises BuildError if the commit doesn't build, or the suite doesn't import there."""
+
+    def run(self, jobs: Sequence[RunJob]) -> Iterator[Measured | RunFacts]:
+        """Yields results as they come. Each job's `seconds` count from this call."""
+
+    def compare(self, jobs: Sequence[CompareJob]) -> Iterator[Comparison]:
+        """Yields one comparison per job and target, as they are decided. `seconds` count from this call."""

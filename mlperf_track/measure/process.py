@@ -1,0 +1,121 @@
+"""A live worker process, from the tracker's side."""
+
+import contextlib
+import json
+import os
+import selectors
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+LAUNCHER = Path(__file__).with_name("worker") / "launch.py"
+POLL_SECONDS = 0.5  # a crashed worker's children can keep its pipe open, so silence needs a second look
+EXIT_SECONDS = 2.0  # for exit handlers, which remove temporary files and shared memory
+OUTPUT_TAIL_BYTES = 2000
+
+
+class CaseSkipped(Exception):
+    """The case doesn't apply to this commit or machine. The worker is still usable."""
+
+
+class CaseFailed(Exception):
+    """The worker reported an error, or died. The message's first line is the summary."""
+
+
+class CaseTimedOut(CaseFailed):
+    pass
+
+
+class WorkerProcess:
+    """Runs in a process group of its own, which `stop` always ends."""
+
+    def __init__(self, python: Path, env: Mapping[str, str], folder: Path, *, fresh_peak: bool = False) -> None:
+        request_end, self._requests = os.pipe()
+        self._replies, reply_end = os.pipe()
+        lifeline_end, self._lifeline = os.pipe()
+        ends = (request_end, reply_end, lifeline_end)
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115 - closed by `stop`
+        self.idle = True  # it has answered every request
+        try:
+            self._process = subprocess.Popen(
+                [python, LAUNCHER, *map(str, ends), *(["--fresh-peak"] if fresh_peak else [])],
+                env=env,
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=self._output,
+                stderr=self._output,
+                pass_fds=ends,
+                start_new_session=True,
+            )
+        finally:
+            for end in ends:
+                os.close(end)
+
+    def send(self, method: str, **arguments: Any) -> None:
+        self.idle = False
+        line = json.dumps({"method": method, "arguments": arguments}) + "\n"
+        # If the worker is gone, `receive` says how it ended.
+        with contextlib.suppress(BrokenPipeError), open(self._requests, "w", closefd=False) as pipe:
+            pipe.write(line)
+
+    def receive(self, timeout: float) -> Any:
+        reply = json.loads(self._read_line(timeout))
+        self.idle = True
+        if "skipped" in reply:
+            raise CaseSkipped(reply["skipped"])
+        if "error" in reply:
+            raise CaseFailed(reply["error"])
+        return reply["result"]
+
+    def _read_line(self, timeout: float) -> bytes:
+        deadline = time.monotonic() + timeout
+        line = b""
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._replies, selectors.EVENT_READ)
+            while not line.endswith(b"\n"):
+                left = deadline - time.monotonic()
+                if selector.select(min(left, POLL_SECONDS)):
+                    if not (chunk := os.read(self._replies, 1 << 20)):
+                        raise self._death()
+                    line += chunk
+                elif self._process.poll() is not None:
+                    raise self._death()
+                elif left <= 0:
+                    raise CaseTimedOut(f"timed out after {timeout:g} s\n{self._output_tail()}".strip())
+        return line
+
+    def _death(self) -> CaseFailed:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(EXIT_SECONDS)
+        code = self._process.returncode
+        if code is None:
+            how = "closed its connection"
+        elif code >= 0:
+            how = f"exited with status {code}"
+        else:
+            how = f"died of signal {-code} ({signal.strsignal(-code)})"
+            how += ", perhaps out of memory" if -code == signal.SIGKILL else ""
+        return CaseFailed(f"the process {how}\n{self._output_tail()}".strip())
+
+    def _output_tail(self) -> str:
+        descriptor = self._output.fileno()
+        start = max(0, os.fstat(descriptor).st_size - OUTPUT_TAIL_BYTES)
+        return os.pread(descriptor, OUTPUT_TAIL_BYTES, start).decode(errors="replace")
+
+    def stop(self) -> None:
+        os.close(self._requests)
+        try:
+            if self.idle:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    self._process.wait(EXIT_SECONDS)
+        finally:
+            with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS refuses a group of zombies
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
+            os.close(self._replies)
+            os.close(self._lifeline)
+            self._output.close()

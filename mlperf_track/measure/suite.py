@@ -1,0 +1,57 @@
+"""The cases of a suite, and which of them to measure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mlperf_track.model.benchmarks import Benchmark, Case, Selection
+from mlperf_track.model.errors import TrackError
+from mlperf_track.model.sizes import SIZES, in_size
+
+
+@dataclass(frozen=True)
+class Target:
+    """A case with all that is needed to measure it."""
+
+    case: Case
+    benchmark: Benchmark
+    ops: float
+
+
+@dataclass(frozen=True)
+class SuiteOptions:
+    folder: Path
+    size: str
+    default_timeout: float
+    share_process: bool
+
+    def timeout(self, benchmark: Benchmark) -> float:
+        return float(benchmark.entry.get("timeout") or self.default_timeout)
+
+    def may_share_process(self, benchmark: Benchmark) -> bool:
+        """Peak memory is the whole process's, so it never may."""
+        declared = benchmark.entry.get("shares_process", self.share_process)
+        return bool(declared) and benchmark.entry.get("type") != "peakmemory"
+
+
+def select(benchmarks: Sequence[Benchmark], selection: Selection, size: str) -> list[Target]:
+    """The cases to measure, in the order of their names. Having none is an error that says why."""
+    if targets := _targets(benchmarks, selection, size):
+        return targets
+    for larger in SIZES:
+        if _targets(benchmarks, selection, larger):
+            raise TrackError(f"no selected case is in size {size}: add --size {larger}")
+    if not benchmarks:
+        raise TrackError("the suite has no benchmarks")
+    wanted = [f"--bench {pattern!r}" for pattern in selection.patterns]
+    wanted += [f"--device {selection.device!r}"] if selection.device else []
+    raise TrackError(f"none of the suite's {len(benchmarks)} benchmarks matches {' '.join(wanted) or 'any size'}")
+
+
+def _targets(benchmarks: Sequence[Benchmark], selection: Selection, size: str) -> list[Target]:
+    return [
+        Target(case, benchmark, benchmark.ops(index))
+        for benchmark in sorted(benchmarks, key=lambda benchmark: benchmark.name)
+        for index, case in enumerate(benchmark.cases())
+        if in_size(benchmark, index, size) and selection.admits(case, benchmark.param_names)
+    ]

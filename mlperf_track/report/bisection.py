@@ -1,0 +1,78 @@
+"""The report of `bisect`, and of the ranges that a walk leaves open."""
+
+import json
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from typing import Any
+
+from mlperf_track.model.benchmarks import Commit
+from mlperf_track.model.findings import Bisection, Culprit, Unresolved
+from mlperf_track.report.comparisons import comparison_json, figures
+from mlperf_track.report.text import counted, escape_markdown, fit_to_limit, markdown_commit, one_line
+
+
+def render_bisection(found: Bisection, output_format: str, commit_url: str = "") -> str:
+    if output_format == "json":
+        culprits = [_culprit_json(culprit) for culprit in found.culprits]
+        report = {"verdict": found.verdict, "culprits": culprits, "unresolved": unresolved_json(found.unresolved)}
+        return json.dumps(report, indent=2, allow_nan=False)
+    if output_format == "table":
+        return "\n".join(_lines(found, one_line, lambda commit: one_line(commit.name), "  "))
+    lines = _lines(found, escape_markdown, lambda commit: markdown_commit(commit, commit_url), "- ")
+
+    def render(shown: int) -> str:
+        rest = ["", f"{counted(len(lines) - shown, 'more line')} left out."] if shown < len(lines) else []
+        return "\n".join([*lines[:shown], *rest])
+
+    return fit_to_limit(render, len(lines))
+
+
+def unresolved_json(unresolved: Sequence[Unresolved]) -> list[dict[str, Any]]:
+    return [
+        {
+            "benchmark": left.case.label,
+            "good": left.good.hash,
+            "bad": left.bad.hash,
+            "commits": left.commits,
+            "reason": left.reason,
+        }
+        for left in unresolved
+    ]
+
+
+def describe_unresolved(left: Unresolved) -> str:
+    return f"{left.case.label} in {left.good.name}..{left.bad.name} ({counted(left.commits, 'commit')}): {left.reason}"
+
+
+def _culprit_json(culprit: Culprit) -> dict[str, Any]:
+    evidence = comparison_json(culprit.evidence)
+    return {
+        "benchmark": evidence.pop("benchmark"),
+        "commit": culprit.commit.hash,
+        "previous_commit": culprit.evidence.base,
+        "tags": culprit.commit.tags,
+        "kind": culprit.evidence.verdict.kind.value,
+        "merged_by": culprit.merged_by and culprit.merged_by.hash,
+        **{key: value for key, value in evidence.items() if key != "verdict"},
+    }
+
+
+def _lines(found: Bisection, text: Callable[[str], str], link: Callable[[Commit], str], bullet: str) -> list[str]:
+    commits = list(dict.fromkeys(culprit.commit for culprit in found.culprits))
+    headlines = {
+        "found": f"Found {counted(len(commits), 'commit')}, confirmed against the parent.",
+        "inconclusive": "Inconclusive: no commit could be confirmed.",
+        "no change": "No change between the two ends.",
+    }
+    lines = [headlines[found.verdict]]
+    ordered = sorted(found.culprits, key=lambda culprit: commits.index(culprit.commit))
+    for (commit, merge), culprits in groupby(ordered, lambda culprit: (culprit.commit, culprit.merged_by)):
+        merged = f", merged by {link(merge)}" if merge else ""
+        lines += ["", f"{link(commit)} {text(commit.subject)} ({text(commit.author)}){merged}"]
+        for evidence in (culprit.evidence for culprit in culprits):
+            before, after, size, remark = figures(evidence)
+            outcome = f"{evidence.verdict.kind} {size}".rstrip()
+            lines.append(bullet + text(f"{evidence.case.label}: {outcome}, {before} → {after} ({remark})"))
+    if found.unresolved:
+        lines += ["", "Left open:", *(bullet + text(describe_unresolved(left)) for left in found.unresolved)]
+    return lines

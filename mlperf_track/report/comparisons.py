@@ -1,0 +1,161 @@
+"""The report of `compare`. Its Markdown is a pull request comment."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rich.table import Table
+from rich.text import Text
+
+from mlperf_track.model.findings import Comparison, Verdict
+from mlperf_track.model.units import SECONDS, format_value
+from mlperf_track.report.text import (
+    counted,
+    escape_markdown,
+    fit_to_limit,
+    format_interval,
+    format_speedup,
+    markdown_header,
+    markdown_row,
+    one_line,
+    shorten,
+    to_terminal,
+)
+from mlperf_track.stats.paired import relative_change
+
+# What a reader must see comes first; the rest is folded away, and cut first.
+PROMINENT = (Verdict.SLOWER, Verdict.FAILED, Verdict.CHANGED, Verdict.FASTER)
+ORDER = (*PROMINENT, Verdict.INCONCLUSIVE, Verdict.ADDED, Verdict.REMOVED, Verdict.SAME)
+COLOURS = {Verdict.SLOWER: "red", Verdict.FAILED: "red", Verdict.FASTER: "green", Verdict.SAME: "dim"}
+TITLES = ("Benchmark", "Verdict", "Before", "After", "Change", "Interval or reason")
+NUMERIC = TITLES[2:5]
+CELL_WIDTH = 300  # so that one long name or error can't crowd out the rest
+
+
+@dataclass(frozen=True)
+class ComparisonReport:
+    base: str  # as shown
+    head: str
+    comparisons: Sequence[Comparison]
+    threshold: float
+
+    @property
+    def results(self) -> list[Comparison]:
+        results = [result for result in self.comparisons if result.verdict is not Verdict.SKIPPED]
+        return sorted(results, key=lambda result: (ORDER.index(result.verdict), -_size(result), result.case))
+
+    @property
+    def skipped(self) -> list[Comparison]:
+        return [result for result in self.comparisons if result.verdict is Verdict.SKIPPED]
+
+    @property
+    def paired(self) -> bool:
+        return all(result.paired for result in self.comparisons)
+
+
+def render_comparison(report: ComparisonReport, output_format: str) -> str:
+    if output_format == "json":
+        return json.dumps(_as_json(report), indent=2, allow_nan=False)
+    return _markdown(report) if output_format == "markdown" else _terminal(report)
+
+
+def comparison_json(result: Comparison) -> dict[str, Any]:
+    return {
+        "benchmark": result.case.label,
+        "verdict": result.verdict.value,
+        "speedup": result.speedup,
+        "interval": result.interval,
+        "before": result.before,
+        "after": result.after,
+        "unit": result.unit,
+        "environment": result.env_name,
+        "reason": result.reason,
+    }
+
+
+def figures(result: Comparison) -> list[str]:
+    """Before, after, the change, and its interval with any reason."""
+    levels = [
+        "" if value is None else format_value(value, result.unit, result.ops) for value in (result.before, result.after)
+    ]
+    remarks = (format_interval(result.interval, result.unit, result.direction), result.reason)
+    return [*levels, format_speedup(result.speedup, result.unit, result.direction), "; ".join(filter(None, remarks))]
+
+
+def _size(result: Comparison) -> float:
+    return 0 if result.before is None or result.after is None else abs(relative_change(result.before, result.after))
+
+
+def _as_json(report: ComparisonReport) -> dict[str, Any]:
+    return {
+        "results": [comparison_json(result) for result in report.results],
+        "skipped": [{"benchmark": result.case.label, "reason": result.reason} for result in report.skipped],
+        "paired": report.paired,
+        "threshold": report.threshold,
+    }
+
+
+def _headline(report: ComparisonReport) -> str:
+    counts = Counter(result.verdict for result in report.results)
+    if not counts:
+        return "Nothing was compared"
+    if counts.keys() == {Verdict.SAME}:
+        return f"No change in {counted(counts[Verdict.SAME], 'benchmark')}"
+    tally = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in ORDER if counts[verdict])
+    return tally if counts.keys() & PROMINENT else f"No sure change: {tally}"
+
+
+def _method(report: ComparisonReport) -> str:
+    how = "Paired measurement" if report.paired else "Unpaired: from stored runs, so the machine may have changed too"
+    return f"{report.head} against {report.base}. {how}; threshold {report.threshold * 100:g}%."
+
+
+def _skip_lines(report: ComparisonReport) -> list[str]:
+    reasons = Counter(result.reason for result in report.skipped)
+    return [f"{count:,} skipped: {shorten(reason, CELL_WIDTH)}" for reason, count in reasons.most_common(5)]
+
+
+def _rows(results: Sequence[Comparison]) -> list[list[str]]:
+    several_environments = len({result.env_name for result in results}) > 1
+    rows = []
+    for result in results:
+        name = f"{result.case.label} [{result.env_name}]" if several_environments else result.case.label
+        words = {} if result.unit == SECONDS else {Verdict.SLOWER: "worse", Verdict.FASTER: "better"}
+        cells = [name, words.get(result.verdict, result.verdict.value), *figures(result)]
+        rows.append([shorten(cell, CELL_WIDTH) for cell in cells])
+    return rows
+
+
+def _terminal(report: ComparisonReport) -> str:
+    table = Table(box=None, pad_edge=False)
+    for title in TITLES:
+        table.add_column(title, justify="right" if title in NUMERIC else "left", overflow="fold")
+    results = report.results
+    for result, row in zip(results, _rows(results), strict=True):
+        table.add_row(*(Text(one_line(cell)) for cell in row), style=COLOURS.get(result.verdict))
+    headline, skips = Text(_headline(report), style="bold"), map(one_line, _skip_lines(report))
+    return to_terminal(headline, one_line(_method(report)), "", table if results else "", *skips)
+
+
+def _markdown(report: ComparisonReport) -> str:
+    results = report.results
+    rows = [markdown_row(map(escape_markdown, row)) for row in _rows(results)]
+    prominent = sum(result.verdict in PROMINENT for result in results)
+    header = markdown_header(TITLES, NUMERIC)
+    opening = [f"**{_headline(report)}**", escape_markdown(_method(report))]
+    skips = list(map(escape_markdown, _skip_lines(report)))
+
+    def render(shown: int) -> str:
+        blocks = list(opening)
+        if changes := rows[: min(shown, prominent)]:
+            blocks.append("\n".join([header, *changes]))
+        if rest := rows[prominent:shown]:
+            summary = f"<details><summary>{counted(len(rest), 'benchmark')} with no sure change</summary>"
+            blocks += [summary, "\n".join([header, *rest]), "</details>"]
+        if shown < len(rows):
+            blocks.append(f"{counted(len(rows) - shown, 'more row')} left out to fit a comment.")
+        return "\n\n".join([*blocks, *skips])
+
+    return fit_to_limit(render, len(rows))

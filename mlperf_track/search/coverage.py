@@ -1,0 +1,97 @@
+"""Which commits and cases get a stored value."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from mlperf_track.history.git import Repository
+from mlperf_track.measure.progress import Budget
+from mlperf_track.measure.session import Options, Session, open_sessions
+from mlperf_track.measure.suite import Target, select
+from mlperf_track.model.benchmarks import Commit, Selection, StoredResult
+from mlperf_track.model.errors import TrackError
+from mlperf_track.model.findings import Culprit
+from mlperf_track.project import Project
+from mlperf_track.search.spacing import coarse_to_fine, fill_gaps
+
+log = logging.getLogger(__name__)
+
+DISCOVERY_ATTEMPTS = 5  # a suite that imports at none of these is broken itself
+
+
+def commits_in(repository: Repository, commit_range: str | None) -> list[Commit]:
+    if commits := repository.commits(commit_range):
+        return commits
+    raise TrackError(f"the range {commit_range!r} holds no commit")
+
+
+def with_baseline(repository: Repository, commits: list[Commit]) -> list[Commit]:
+    """Add the first commit's parent, without which that commit's own effect can't be seen."""
+    parents = repository.parents(commits[0].hash)[:1] if commits else []
+    return [*map(repository.resolve, parents), *commits]
+
+
+def discover_targets(session: Session, commits: Sequence[Commit], selection: Selection) -> list[Target]:
+    """The suite as it imports at the newest commit, or failing that at another, such as the branch's tip."""
+
+    def attempts() -> Iterable[Commit]:
+        yield from (commits[position] for position in coarse_to_fine(range(len(commits)))[:DISCOVERY_ATTEMPTS])
+        yield from session.project.repository.commits()[-1:]
+
+    benchmarks = session.discovery.at_first_working(attempts())
+    targets = select(benchmarks, selection, session.lab.suite.size)
+    session.project.store.save_benchmarks(benchmarks)
+    return targets
+
+
+def run(
+    project: Project, commit_range: str | None, selection: Selection, options: Options
+) -> tuple[list[StoredResult], int]:
+    """Measure every commit. Returns all that is now stored for them, and how much of it is new."""
+    results: list[StoredResult] = []
+    new = 0
+    with open_sessions(project, options) as sessions:
+        commits = commits_in(project.repository, commit_range)
+        commits = commits if commit_range or project.releases else commits[-1:]
+        for session in sessions:
+            if len(commits) > 1:
+                session.require_installation()
+            elif not session.environment.can_install:
+                log.warning("The existing environment is measured as it is, and stored as %s", commits[0].name)
+            targets = discover_targets(session, commits, selection)
+            new += session.measure({commits[position]: targets for position in coarse_to_fine(range(len(commits)))})
+            results += (result for commit in commits for result in _stored_results(session, commit, targets))
+    return results, new
+
+
+def _stored_results(session: Session, commit: Commit, targets: Sequence[Target]) -> list[StoredResult]:
+    stored, env_name = session.stored(commit, targets), session.environment.testbed.env_name
+    return [
+        StoredResult(commit, env_name, stored[target.case], target.benchmark.unit, target.ops)
+        for target in targets
+        if target.case in stored
+    ]
+
+
+def sample(session: Session, commits: Sequence[Commit], targets: Sequence[Target], count: int, budget: Budget) -> None:
+    """Measure both ends, and up to `count` commits in all, where the gaps are longest."""
+    stored = Counter({position: len(session.stored(commit, targets)) for position, commit in enumerate(commits)})
+    complete = {position for position, cases in stored.items() if cases == len(targets)}
+    ends = {0, len(commits) - 1}
+    new = ends - complete
+    new |= set(fill_gaps(complete | ends, count - len(new)))
+    if session.options.retry:
+        new |= set(+stored)
+    session.measure({commits[position]: targets for position in coarse_to_fine(sorted(new))}, budget)
+
+
+def record_culprits(session: Session, culprits: Iterable[Culprit], targets: Sequence[Target]) -> None:
+    """Give each culprit and its parent a value in the series, so that reports and charts show the step there."""
+    by_case = {target.case: target for target in targets}
+    wanted: defaultdict[Commit, dict[str, Target]] = defaultdict(dict)
+    for culprit in culprits:
+        case = culprit.evidence.case
+        for commit in (session.project.repository.resolve(culprit.evidence.base), culprit.commit):
+            wanted[commit][case.label] = by_case[case]
+    # Past the budget too: both are built already, and a confirmed change shouldn't go unshown.
+    session.measure({commit: list(cases.values()) for commit, cases in wanted.items()}, Budget())

@@ -1,0 +1,71 @@
+"""The main job: sample a history, bisect where levels differ, confirm, and publish."""
+
+import logging
+from collections.abc import Sequence
+
+from mlperf_track.analysis.changes import analyse
+from mlperf_track.measure.session import Options, Session, open_sessions
+from mlperf_track.measure.suite import Target
+from mlperf_track.model.benchmarks import Case, Commit, Selection
+from mlperf_track.model.findings import Bisection
+from mlperf_track.model.series import Walk
+from mlperf_track.project import Project
+from mlperf_track.report.site.publish import publish_site
+from mlperf_track.search import coverage, suspects
+from mlperf_track.search.narrowing import Span, narrow
+from mlperf_track.search.spacing import longest_gap
+
+log = logging.getLogger(__name__)
+
+SAMPLING_SHARE = 0.5  # of a budget. Samples without time to follow them up name no commit
+
+
+def walk(project: Project, commit_range: str | None, selection: Selection, options: Options, samples: int) -> Walk:
+    commits = coverage.commits_in(project.repository, commit_range)
+    if commit_range:
+        commits = coverage.with_baseline(project.repository, commits)
+        commit_range = f"{commits[-1].hash} " + " ".join(f"^{p}" for p in project.repository.parents(commits[0].hash))
+    found = Bisection()
+    measured = set(range(len(commits)))
+    with open_sessions(project, options) as sessions:
+        for done, session in enumerate(sessions):
+            session.require_installation()
+            targets = coverage.discover_targets(session, commits, selection)
+            budget = options.budget.share(SAMPLING_SHARE / (len(sessions) - done))
+            coverage.sample(session, commits, targets, samples, budget)
+            found += _follow_suspects(session, commits, targets, selection)
+            measured = {position for position in measured if session.stored(commits[position], targets)}
+
+    whole = analyse(project, threshold=options.threshold)
+    site = publish_site(project, whole, project.config.html_dir)
+    narrowed = commit_range or project.releases or selection != Selection()
+    analysis = analyse(project, commit_range, selection, options.threshold) if narrowed else whole
+    start, length = longest_gap(measured, len(commits))
+    return Walk(analysis, len(commits), len(measured), commits[start : start + length], list(found.unresolved), site)
+
+
+def _follow_suspects(
+    session: Session, commits: Sequence[Commit], targets: Sequence[Target], selection: Selection
+) -> Bisection:
+    """Each pass stores values and verdicts, which can bring out new suspects."""
+    found = Bisection()
+    followed: set[tuple[Case, int, int]] = set()
+    while True:
+        analysis = analyse(session.project, selection=selection, threshold=session.threshold)
+        muted = {series.case for lane in analysis.timeline.lanes for series in lane.series if series.muted}
+        wanted = [target for target in targets if target.case not in muted]
+        spans: dict[tuple[Case, int, int], Span] = {
+            (span.target.case, *span.ends): span
+            for span in (
+                *suspects.from_neighbours(session, commits, wanted),
+                *suspects.from_detector(session, analysis, commits, wanted),
+            )
+        }
+        if not (new := [span for key, span in spans.items() if key not in followed]):
+            return found
+        followed |= spans.keys()
+        log.info("Following up %d suspected changes in %d ranges", len(new), len({span.ends for span in new}))
+        result = narrow(session, commits, new)
+        followed |= {(c.evidence.case, commits.index(c.commit) - 1, commits.index(c.commit)) for c in result.culprits}
+        coverage.record_culprits(session, result.culprits, targets)
+        found += result
