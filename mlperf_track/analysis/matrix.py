@@ -94,7 +94,7 @@ class _Grid:
         for run in (run for row in rows for run in row.runs):
             present[run.slots] = True
         selected = columns.column != NOT_SELECTED
-        self._used = np.unique(columns.column[present & selected])
+        self._used = np.flatnonzero(np.bincount(columns.column[present & selected]))
         self._place = np.where(selected, np.searchsorted(self._used, columns.column), NOT_SELECTED)
         shape = (len(rows), len(self._used))
         self.values = np.full(shape, np.nan)
@@ -174,9 +174,9 @@ class _Grid:
         reasons = {}
         for place in np.flatnonzero(states != State.MEASURED).tolist():
             row = last_rows[place]
-            key = (*self._columns.slots[self._slots[row, place]], State(states[place]))
+            case, version = self._columns.slots[self._slots[row, place]]
             for run in self._rows[row].runs:
-                reasons[place] = recorded(run.path).get(key) or reasons.get(place, "")
+                reasons[place] = recorded(run.path).get((case, version, State(states[place]))) or reasons.get(place, "")
         return reasons
 
 

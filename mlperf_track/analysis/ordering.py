@@ -1,7 +1,8 @@
 """Puts measured commits in order: by the repository where it knows them, else by date."""
 
 import heapq
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from mlperf_track.history.git import Repository
@@ -28,24 +29,30 @@ def order_commits(runs: Sequence[Run], repository: Repository | None, described:
         header.commit: described.get(header.commit) or Commit(header.commit, header.date)
         for header in (run.header for run in by_date)
     }
-    if repository is None or not stored:
-        warnings = ["The repository is not at hand, so commits are ordered by date"] if stored else []
-        return Order(stored, {name: rank for rank, name in enumerate(stored)}, {}, warnings)
+    problem = "is not at hand"
+    if repository is not None:
+        try:
+            return _by_repository(stored, repository)
+        except TrackError as error:  # such as one without a commit yet
+            problem = f"can't be read ({error})"
+    warnings = [f"The repository {problem}, so commits are ordered by date"] if stored else []
+    return Order(stored, {name: rank for rank, name in enumerate(stored)}, {}, warnings)
 
-    known = repository.lookup(list(stored))
-    full = {commit.hash: commit for commit in known.values()}
+
+def _by_repository(stored: dict[str, Commit], repository: Repository) -> Order:
+    with ThreadPoolExecutor(1) as pool:  # each walks the whole history, in a git process of its own
+        ancestors_first = pool.submit(repository.order, list(stored))
+        branch = repository.commits(None)
+        known = {commit.hash: commit for commit in branch if commit.hash in stored}
+        known |= repository.lookup(stored.keys() - known.keys())
+    ordered = dict.fromkeys(known[name] for name in ancestors_first.result())
+    positions = {commit.hash: position for position, commit in enumerate(branch)}
     unknown = [commit for name, commit in stored.items() if name not in known]
     warnings = [_unknown_warning(unknown, repository)] if unknown else []
-    try:
-        positions = {commit.hash: position for position, commit in enumerate(repository.commits(None))}
-    except TrackError as error:  # such as a checkout that lacks the configured branch
-        positions = {}
-        warnings.append(str(error))
-    aside = [commit for commit in full.values() if commit.hash not in positions and not commit.tags]
-    if aside and positions:
+    aside = [commit for commit in ordered if commit.hash not in positions and not commit.tags]
+    if aside:
         warnings.append(f"{_counted(aside)} not on the tracked branch's first-parent line, and shown all the same")
 
-    ordered = [full[name] for name in repository.order(list(full))]
     merged = heapq.merge(ordered, unknown, key=lambda commit: commit.date)  # keeps the order within each
     ranks = {commit.hash: rank for rank, commit in enumerate(merged)}
     commits = stored | known
@@ -57,12 +64,25 @@ def hashes_in_range(commit_range: str, order: Order, repository: Repository | No
     if repository is not None:
         return {commit.hash for commit in repository.commits(commit_range)}
     start, _, stop = commit_range.partition("..") if ".." in commit_range else ("", "", commit_range)
-    first = order.ranks[find_stored(start, order.commits)] if start else -1
-    last = order.ranks[find_stored(stop, order.commits)] if stop else len(order.ranks)
+    first = order.ranks[_find_stored(start, order.commits)] if start else -1
+    last = order.ranks[_find_stored(stop, order.commits)] if stop else len(order.ranks)
     return {name for name, rank in order.ranks.items() if first < rank <= last}
 
 
-def find_stored(prefix: str, hashes: Mapping[str, object]) -> str:
+def resolve_commit(ref: str, stored: Collection[str], repository: Repository | None) -> str:
+    """The hash for a name that the repository knows, or for the start of a stored hash."""
+    if repository is None:
+        return _find_stored(ref, stored)
+    try:
+        return repository.resolve(ref).hash
+    except TrackError as unknown:
+        try:
+            return _find_stored(ref, stored)
+        except TrackError:
+            raise unknown from None
+
+
+def _find_stored(prefix: str, hashes: Collection[str]) -> str:
     matches = [name for name in hashes if len(prefix) >= _SHORTEST_PREFIX and name.startswith(prefix.lower())]
     if len(matches) > 1:
         raise TrackError(f"{prefix!r} is the start of {len(matches)} stored commits: give more of the hash")

@@ -12,7 +12,8 @@ from mlperf_track.model.benchmarks import RunFacts, Selection
 from mlperf_track.model.series import Timeline
 from mlperf_track.project import Project
 from mlperf_track.store.catalog import Catalog
-from mlperf_track.store.results import FACTS, notes_path
+from mlperf_track.store.result_file import is_same_cpu, notes_path
+from mlperf_track.store.results import FACTS
 from mlperf_track.store.runs import Run
 from mlperf_track.store.scan import scan_results
 from mlperf_track.store.triage import load_decisions
@@ -58,5 +59,9 @@ def load_timeline(project: Project, commit_range: str | None = None, selection: 
 
 
 def _newest_facts(runs: Sequence[Run]) -> dict[Path, RunFacts]:
-    recorded = ((run.path, FACTS.read(notes_path(run.path))) for run in runs)
-    return {path: max(reversed(facts), key=lambda one: one.measured_at) for path, facts in recorded if facts}
+    newest = {}
+    for run in runs:
+        for facts in sorted(FACTS.read(notes_path(run.path)), key=lambda one: one.measured_at):
+            if facts.commit == run.header.commit and is_same_cpu(facts.system, run.header.params):
+                newest[run.path] = facts
+    return newest

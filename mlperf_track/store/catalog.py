@@ -119,11 +119,11 @@ class Catalog:
         listed = self._listed.get(case.name)
         return None if listed is None or listed.version is None else str(listed.version)
 
-    def is_removed(self, case: Case) -> bool:
+    def is_removed(self, case: Case, unit: str) -> bool:
         """Imported benchmarks never were in the suite, so their absence from it says nothing."""
         if not self._listed or any(record.imported for record in self._known.get(case.name, ())):
             return False
-        return self.position(case) < 0
+        return self.position(case) < 0 or self._listed[case.name].unit != unit
 
     def code(self, name: str) -> str:
         return str(self._entries.get(name, {}).get("code") or "")

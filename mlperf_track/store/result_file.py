@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import json
 import math
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,23 @@ def result_path(folder: Path, machine: str, env_name: str, commit_hash: str) -> 
         if part in ("", ".", "..") or Path(part).name != part or "\0" in part:
             raise TrackError(f"{part!r} can't name a file or folder in {folder}")
     return folder / machine / name
+
+
+def result_paths(folder: Path, testbed: Testbed, commit_hash: str) -> tuple[Path, Path]:
+    """asv's path, and a spare for when that file is from another CPU, or of a commit whose hash starts the same."""
+    usual = result_path(folder, testbed.machine_name, testbed.env_name, commit_hash)
+    digest = hashlib.sha256(ascii((commit_hash, testbed.machine.get("cpu"))).encode()).hexdigest()[:8]
+    return usual, usual.with_name(f"{usual.stem}~{digest}.json")
+
+
+def notes_path(result_file: Path) -> Path:
+    """The reasons and facts of one run. A file for each keeps two CI jobs from editing the same one."""
+    return result_file.with_name(re.sub(r"~[0-9a-f]{8}$", "", result_file.stem) + ".jsonl")
+
+
+def is_same_cpu(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """True unless both descriptions name one, and they differ."""
+    return not one.get("cpu") or not other.get("cpu") or str(one["cpu"]).split() == str(other["cpu"]).split()
 
 
 def sample_statistics(samples: list[float], number: int) -> Cell:
@@ -101,6 +119,13 @@ class ResultFile:
             raise DamagedFileError(path, error) from None
         return cls(content)
 
+    def is_of(self, commit_hash: str) -> bool:
+        stored: str = self.content["commit_hash"]
+        return stored.startswith(commit_hash) or commit_hash.startswith(stored)
+
+    def is_from(self, testbed: Testbed) -> bool:
+        return is_same_cpu(self.content.get("params") or {}, testbed.machine)
+
     def cells(self, name: str) -> Cells:
         row = self.rows[name]
         cases = list(itertools.product(*row.get("params") or ()))
@@ -126,6 +151,7 @@ class _Required(msgspec.Struct):
     commit_hash: str
     result_columns: list[str]
     results: dict[str, Any]
+    params: dict[str, Any] | None = None
 
 
 def _trimmed(values: list[Any]) -> list[Any]:

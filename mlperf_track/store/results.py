@@ -4,7 +4,7 @@ import glob
 import logging
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +13,8 @@ from mlperf_track.model.findings import Comparison, Explanation
 from mlperf_track.store.catalog import remember_versions, save_listing
 from mlperf_track.store.files import DamagedFileError
 from mlperf_track.store.records import RecordKind
-from mlperf_track.store.result_file import Cell, ResultFile, result_path, sample_statistics
-from mlperf_track.store.updating import Update, is_same_hardware, is_same_version
+from mlperf_track.store.result_file import Cell, ResultFile, notes_path, result_path, result_paths, sample_statistics
+from mlperf_track.store.updating import Update, is_same_version
 from mlperf_track.store.writer import writing
 
 log = logging.getLogger(__name__)
@@ -31,6 +31,8 @@ class Reason:
     measured_at: float
 
 
+Reasons = dict[tuple[Case, str | None, State], str]
+
 REASONS = RecordKind("reason", Reason)
 FACTS = RecordKind("facts", RunFacts)
 COMMITS = RecordKind("commit", Commit)
@@ -39,12 +41,7 @@ _COMPARISONS = RecordKind("comparison", Comparison)
 _EXPLANATIONS = RecordKind("explanation", Explanation)
 
 
-def notes_path(result_file: Path) -> Path:
-    """The reasons and facts of one run. A file for each keeps two CI jobs from editing the same one."""
-    return result_file.with_suffix(".jsonl")
-
-
-def read_reasons(result_file: Path) -> dict[tuple[Case, str | None, State], str]:
+def read_reasons(result_file: Path) -> Reasons:
     """The newest reason, by case, version and state."""
     reasons = sorted(REASONS.read(notes_path(result_file)), key=lambda reason: reason.measured_at)
     return {(r.case, r.version, State.SKIPPED if r.skipped else State.FAILED): r.text for r in reasons}
@@ -86,26 +83,16 @@ class ResultStore:
         self, testbed: Testbed, commit_hash: str, benchmarks: Sequence[Benchmark]
     ) -> dict[Case, Measurement]:
         """What is stored for these versions. A NaN without a reason was not selected, and is left out."""
-        path = result_path(self.folder, testbed.machine_name, testbed.env_name, commit_hash)
-        try:
-            file = ResultFile.read(path)
-        except FileNotFoundError:
-            return {}
-        except DamagedFileError as error:
-            log.warning("%s", error)
-            return {}
-        if not commit_hash.startswith(file.content["commit_hash"]) or not is_same_hardware(file, testbed):
-            return {}
-        reasons = read_reasons(path)
-        found = {}
-        for benchmark in benchmarks:
-            if benchmark.name in file.rows and is_same_version(file.rows[benchmark.name], benchmark):
-                cells = file.cells(benchmark.name)
-                for case in (case for case in benchmark.cases() if case.params in cells):
-                    state = _state(cells[case.params])
-                    reason = reasons.get((case, benchmark.version, state))
-                    if state is not State.SKIPPED or reason is not None:
-                        found[case] = _measurement(case, state, cells[case.params], reason or "")
+        found: dict[Case, Measurement] = {}
+        for path in filter(Path.exists, result_paths(self.folder, testbed, commit_hash)):
+            try:
+                file = ResultFile.read(path)
+            except DamagedFileError as error:
+                log.warning("%s", error)
+                continue
+            if file.is_of(commit_hash):
+                reasons = read_reasons(path)
+                found |= {one.case: one for benchmark in benchmarks for one in _stored(file, benchmark, reasons)}
         return found
 
     def save_facts(self, facts: RunFacts) -> None:
@@ -138,6 +125,17 @@ class ResultStore:
     def imported_commits(self) -> dict[str, Commit]:
         """The subjects and authors that came with imported results, for use without the repository."""
         return {commit.hash: commit for commit in COMMITS.read(self.folder / COMMITS_FILE)}
+
+
+def _stored(file: ResultFile, benchmark: Benchmark, reasons: Reasons) -> Iterator[Measurement]:
+    if benchmark.name not in file.rows or not is_same_version(file.rows[benchmark.name], benchmark):
+        return
+    cells = file.cells(benchmark.name)
+    for case in (case for case in benchmark.cases() if case.params in cells):
+        state = _state(cells[case.params])
+        reason = reasons.get((case, benchmark.version, state))
+        if state is not State.SKIPPED or reason is not None:
+            yield _measurement(case, state, cells[case.params], reason or "")
 
 
 def _cell(measurement: Measurement) -> Cell:

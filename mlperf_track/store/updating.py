@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from mlperf_track.model.benchmarks import Benchmark, Commit, Testbed
-from mlperf_track.model.errors import TrackError
 from mlperf_track.store.files import DamagedFileError, check_version, read_object
 from mlperf_track.store.records import RecordKind
-from mlperf_track.store.result_file import Cell, Cells, ResultFile, result_path
+from mlperf_track.store.result_file import Cell, Cells, ResultFile, result_paths
 from mlperf_track.store.writer import Writer
 
 MACHINE_FILE = "machine.json"
@@ -22,27 +21,23 @@ class Update:
     """Changes to the results of one commit on one testbed. Nothing is stored until `save`."""
 
     def __init__(self, writer: Writer, testbed: Testbed, commit: Commit) -> None:
-        self.path = result_path(writer.folder, testbed.machine_name, testbed.env_name, commit.hash)
         self._writer = writer
         self._testbed = testbed
         self._replaced: list[dict[str, Any]] = []
-        self.file = self._open(ResultFile.new(testbed, commit))
+        new = ResultFile.new(testbed, commit)
+        self.path, spare = result_paths(writer.folder, testbed, commit.hash)
+        self.file = self._open(new)
+        if not (self.file.is_of(commit.hash) and self.file.is_from(testbed)):
+            self.path = spare
+            self.file = self._open(new)
 
     def _open(self, new: ResultFile) -> ResultFile:
-        if not self.path.exists():
-            return new
         try:
             old = ResultFile.read(self.path)
+        except FileNotFoundError:
+            return new
         except DamagedFileError as error:
             self._writer.keep_damaged(self.path, error)
-            return new
-        stored, wanted = old.content["commit_hash"], new.content["commit_hash"]
-        if not (stored.startswith(wanted) or wanted.startswith(stored)):
-            raise TrackError(f"{self.path} holds the results of {stored}, so those of {wanted} can't go there")
-        if not is_same_hardware(old, self._testbed):
-            # One file has one machine description: the old rows must not pass for the new hardware's.
-            self._replaced += [{"name": name, "machine": old.content["params"], **old.rows[name]} for name in old.rows]
-            self._replaced += [{"name": name, "values": values} for name, values in old.faulty.items()]
             return new
         old.content = new.content | old.content
         return old
@@ -80,12 +75,6 @@ class Update:
 
 def is_same_version(row: Mapping[str, Any], benchmark: Benchmark) -> bool:
     return row.get("version") is None or str(row["version"]) == benchmark.version
-
-
-def is_same_hardware(file: ResultFile, testbed: Testbed) -> bool:
-    params = file.content.get("params")
-    stored, current = params.get("cpu") if isinstance(params, dict) else None, testbed.machine.get("cpu")
-    return not stored or not current or str(stored).split() == current.split()
 
 
 def _union(new: list[str], old: list[str]) -> list[str]:

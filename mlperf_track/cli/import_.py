@@ -1,0 +1,46 @@
+"""`mlperf-track import`."""
+
+import json
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from mlperf_track.cli.options import project_options
+
+if TYPE_CHECKING:
+    from mlperf_track.project import Project
+
+log = logging.getLogger(__name__)
+
+
+@click.command("import")
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--commit", "ref", metavar="REF", help="The commit that a pytest-benchmark file was measured at.")
+@click.option("--format", "output_format", type=click.Choice(["table", "json"]), default="table", show_default=True)
+@project_options
+def command(project: "Project", files: tuple[Path, ...], ref: str | None, output_format: str) -> None:
+    """Import pytest-benchmark JSON or github-action-benchmark's data.js.
+
+    A folder stands for all such files in it. Importing a file again changes nothing.
+
+    \b
+    Example:
+      mlperf-track import dev/bench/data.js .benchmarks/
+    """
+    from mlperf_track.report.text import counted
+    from mlperf_track.store.importers.importing import import_files
+
+    report = import_files(project.store.folder, files, project.repository.resolve(ref) if ref else None)
+    for warning in report.warnings:
+        log.warning("%s", warning)
+    if output_format == "json":
+        click.echo(json.dumps(vars(report), indent=2))
+        return
+    click.echo(f"Read {counted(report.values_read, 'value')} of {counted(report.runs, 'run')}.")
+    click.echo(f"  {report.added:,} added to {project.store.folder}")
+    if report.already_stored:
+        click.echo(f"  {report.already_stored:,} already stored")
+    for reason, count in report.left_out.items():
+        click.echo(f"  {count:,} left out: {reason}")

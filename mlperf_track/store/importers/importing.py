@@ -1,0 +1,115 @@
+"""Reads other tools' files and stores their runs. Importing a file again changes nothing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mlperf_track.model.benchmarks import Commit
+from mlperf_track.model.errors import TrackError
+from mlperf_track.store.catalog import save_listing
+from mlperf_track.store.files import DamagedFileError, parse_object, read_text
+from mlperf_track.store.importers.action_benchmark import read_action_benchmark, without_assignment
+from mlperf_track.store.importers.pytest_benchmark import read_pytest_benchmark
+from mlperf_track.store.importers.source import ImportedRun, Source
+from mlperf_track.store.results import COMMITS, COMMITS_FILE
+from mlperf_track.store.updating import Update
+from mlperf_track.store.writer import Writer, writing
+
+OLDER_RUN = "a newer run of the same commit is stored"
+
+
+@dataclass
+class ImportReport:
+    """`values_read` is the sum of `added`, `already_stored` and `left_out`."""
+
+    runs: int = 0
+    values_read: int = 0
+    added: int = 0
+    already_stored: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)
+    warnings: list[str] = field(default_factory=list)
+
+
+def read_foreign(path: Path) -> dict[str, Any]:
+    try:
+        return parse_object(without_assignment(read_text(path)), path)
+    except OSError as error:
+        raise DamagedFileError(path, error.strerror) from None
+
+
+def as_source(content: dict[str, Any], path: Path, commit: Commit | None = None) -> Source:
+    """The format is told from the content. `commit` replaces the one in a pytest-benchmark file."""
+    try:
+        if "benchmarks" in content and "context" not in content:  # Google Benchmark's files have both keys
+            return read_pytest_benchmark(content, commit)
+        if "entries" in content and commit is None:
+            return read_action_benchmark(content)
+    except (ValueError, OverflowError) as error:
+        raise DamagedFileError(path, error) from None
+    if "entries" in content:
+        raise TrackError(f"--commit is for pytest-benchmark files, but {path} names the commit of each of its runs")
+    if "commit_hash" in content:
+        raise TrackError(f'{path} is an asv result, which needs no import: point "results_dir" at its results folder')
+    raise TrackError(f"{path} is neither pytest-benchmark JSON nor github-action-benchmark's data.js")
+
+
+def import_files(folder: Path, paths: Sequence[Path], commit: Commit | None = None) -> ImportReport:
+    """All files are read before anything is written, so a bad one stores nothing."""
+    report = ImportReport()
+    runs: list[ImportedRun] = []
+    for path in _with_folders_expanded(paths):
+        source = as_source(read_foreign(path), path, commit)
+        runs += [run for run in source.runs if run.values]
+        report.left_out += source.left_out
+        report.warnings += [f"{path}: {warning}" for warning in source.warnings]
+    report.runs = len(runs)
+    report.values_read = sum(len(run.values) for run in runs) + report.left_out.total()
+    if runs:
+        with writing(folder) as writer:
+            _store(writer, sorted(runs, key=lambda run: run.started_at), report)
+    return report
+
+
+def _with_folders_expanded(paths: Sequence[Path]) -> list[Path]:
+    files = []
+    for path in paths:
+        found = sorted([*path.rglob("*.json"), *path.rglob("data.js")]) if path.is_dir() else [path]
+        if not found:
+            raise TrackError(f"{path} holds no .json file and no data.js")
+        files += found
+    return list(dict.fromkeys(files))
+
+
+def _store(writer: Writer, runs: list[ImportedRun], report: ImportReport) -> None:
+    # Units go first, so that a kill leaves no value without one. The newest of a name is the one that asv shows.
+    kinds = {(value.name, value.unit): value for run in runs for value in run.values}
+    save_listing(writer, [value.benchmark for value in kinds.values()], replace_suite=False)
+    COMMITS.append(writer, writer.folder / COMMITS_FILE, [run.commit for run in runs if run.commit.subject])
+    by_file = defaultdict(list)
+    for run in reversed(runs):
+        by_file[run.testbed.machine_name, run.testbed.machine.get("cpu"), run.testbed.env_name, run.commit.hash].append(
+            run
+        )
+    for newest_first in by_file.values():
+        update = Update(writer, newest_first[0].testbed, newest_first[0].commit)
+        for run in newest_first:
+            _merge(update, run, report)
+        update.save()
+
+
+def _merge(update: Update, run: ImportedRun, report: ImportReport) -> None:
+    """Of a commit's runs the newest is shown, in whichever order they are imported. The others are set aside."""
+    for value in run.values:
+        benchmark = value.benchmark
+        stored = update.file.rows.get(benchmark.name)
+        if stored is None or (stored.get("started_at") or 0) < run.started_at:
+            update.merge(benchmark, {(): value.cell}, run.started_at)
+            report.added += 1
+        elif stored.get("started_at") == run.started_at and stored.get("result") == [value.cell["result"]]:
+            report.already_stored += 1
+        else:
+            about = {"params": [], "version": benchmark.version, "started_at": run.started_at}
+            update.set_aside(benchmark.name, about | {column: [cell] for column, cell in value.cell.items()})
+            report.left_out[OLDER_RUN] += 1
