@@ -5,12 +5,12 @@ from collections import defaultdict
 
 import numpy as np
 
-from mlperf_track.model.benchmarks import State, device_of
+from mlperf_track.model.benchmarks import device_of
 from mlperf_track.model.findings import Status
 from mlperf_track.model.series import Lane, Series
 from mlperf_track.report.site.contents import Contents, LaneIndex, PlacedChange
 from mlperf_track.report.site.folder import SiteFolder
-from mlperf_track.report.site.records import Record, finite
+from mlperf_track.report.site.records import Record
 from mlperf_track.report.site.tiles import encode_tiles, row_blocks
 
 SERIES_PER_SHARD = 256  # at most about this many, on average
@@ -42,14 +42,6 @@ def write_catalog(contents: Contents, site: SiteFolder) -> str:
     return site.add_json({"lanes": lanes, "shards": [site.add_json(shard) for shard in shards]})
 
 
-def newest_states(lane: Lane) -> list[tuple[int, int]]:
-    """For each series, the last row that has anything to say about it, and the state there."""
-    if not lane.commits:
-        return []
-    rows = len(lane.commits) - 1 - (lane.states[::-1] != np.uint8(State.ABSENT)).argmax(axis=0)
-    return list(zip(rows.tolist(), lane.states[rows, np.arange(len(rows))].tolist(), strict=True))
-
-
 def _columns_by_shard(lane: Lane, shard_count: int) -> dict[int, list[int]]:
     columns = defaultdict(list)
     for column, series in enumerate(lane.series):
@@ -61,15 +53,15 @@ def _list_entries(index: LaneIndex, changes: dict[int, list[PlacedChange]]) -> l
     lane = index.lane
     latest = lane.values[index.sparklines.newest_rows(), np.arange(len(lane.series))].tolist()
     entries = []
-    for column, (series, (_, state)) in enumerate(zip(lane.series, newest_states(lane), strict=True)):
+    for column, (series, (_, state)) in enumerate(zip(lane.series, index.newest, strict=True)):
         entry = _describe(series) | {
-            "latest": finite(latest[column]),
+            "latest": latest[column],
             "state": state,
             "spark": index.series_sparklines[column],
         }
         if standing := [one for one in changes.get(column, ()) if one.change.status is not Status.REFUTED]:
             last = max(standing, key=lambda placed: placed.row)
-            entry["change"] = {"kind": last.change.kind, "speedup": last.record["speedup"]}
+            entry["change"] = {"kind": last.change.kind, "speedup": last.change.speedup}
             entry["steps"] = [placed.row for placed in standing]
             entry["open"] = any(placed.change.is_open_regression for placed in standing)
         entries.append(entry)
@@ -95,7 +87,7 @@ def _details(contents: Contents, lane: Lane, column: int, changes: dict[int, lis
     series = lane.series[column]
     levels = contents.analysis.levels.get(lane.id)
     return {
-        "levels": [(level.start, level.stop, finite(level.value)) for level in levels[column]] if levels else [],
+        "levels": [(level.start, level.stop, level.value) for level in levels[column]] if levels else [],
         "breakReasons": [mark.reason for mark in series.breaks],
         "reason": series.reason,
         "changes": [(placed.row, placed.change.commit.hash, placed.record) for placed in changes.get(column, ())],

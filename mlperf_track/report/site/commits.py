@@ -9,7 +9,7 @@ from mlperf_track.model.findings import Comparison, Explanation
 from mlperf_track.model.series import Analysis
 from mlperf_track.report.site.contents import Contents
 from mlperf_track.report.site.folder import SiteFolder
-from mlperf_track.report.site.records import Record, commit_record, comparison_record, explanation_record
+from mlperf_track.report.site.records import Record, finding_record
 
 CHANGES_PER_FILE = 512  # at most about this many, on average
 
@@ -43,9 +43,9 @@ def write_commits(contents: Contents, known: Mapping[str, Commit], site: SiteFol
     for placed in contents.changes:
         findings[placed.change.commit.hash]["changes"].append(placed.record)
     for comparison in loose_comparisons(contents.analysis):
-        findings[comparison.head]["comparisons"].append(comparison_record(comparison))
+        findings[comparison.head]["comparisons"].append(finding_record(comparison))
     for explanation in all_explanations(contents.analysis):
-        findings[explanation.head]["explanations"].append(explanation_record(explanation))
+        findings[explanation.head]["explanations"].append(finding_record(explanation))
 
     files: list[Record] = [{} for _ in range(2 ** (len(contents.changes) // CHANGES_PER_FILE).bit_length())]
     file_of = {commit_hash: zlib.crc32(commit_hash.encode()) % len(files) for commit_hash in findings}
@@ -54,7 +54,7 @@ def write_commits(contents: Contents, known: Mapping[str, Commit], site: SiteFol
     ordered = {commit.hash: commit for commit in contents.commits} | dict(known)
     return site.add_json(
         {
-            "commits": [commit_record(commit) | {"file": file_of.get(commit.hash)} for commit in ordered.values()],
+            "commits": [vars(commit) | {"file": file_of.get(commit.hash)} for commit in ordered.values()],
             "measured": len(contents.commits),
             "files": [site.add_json(file) for file in files],
         }

@@ -1,13 +1,15 @@
 """An analysis, indexed in the ways that the site's pages look things up."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import reduce
+from typing import NamedTuple
 
-from mlperf_track.model.benchmarks import Commit
+import numpy as np
+
+from mlperf_track.model.benchmarks import Commit, State
 from mlperf_track.model.findings import Change
 from mlperf_track.model.series import Analysis, Lane
-from mlperf_track.report.site.records import Record, change_record
+from mlperf_track.report.site.records import ChangeRecord, change_record
 from mlperf_track.report.site.sparklines import Sparklines
 
 
@@ -17,17 +19,17 @@ class LaneIndex:
         self.row_of = {commit.hash: row for row, commit in enumerate(lane.commits)}
         # A case whose unit changed has two series, and the current one is the later.
         self.column_of = {(series.case, series.unit): column for column, series in enumerate(lane.series)}
+        self.newest = _newest_states(lane)
         self.sparklines = Sparklines(lane)
         self.series_sparklines = self.sparklines.of_all_series()
         self.sparkline_of = dict(zip((series.case for series in lane.series), self.series_sparklines, strict=True))
 
 
-@dataclass(frozen=True, slots=True)
-class PlacedChange:
+class PlacedChange(NamedTuple):
     change: Change
     column: int
     row: int
-    record: Record
+    record: ChangeRecord
 
 
 class Contents:
@@ -53,9 +55,17 @@ class Contents:
             pictures = index.sparklines.around([one.column for one in changes], [one.row for one in changes])
             for placed, (picture, step) in zip(changes, pictures, strict=True):
                 if placed.change.drift:  # too slow to show in a few values
-                    placed.record["spark"] = index.series_sparklines[placed.column]
+                    placed.record.spark = index.series_sparklines[placed.column]
                 else:
-                    placed.record.update(spark=picture, step=step)
+                    placed.record.spark, placed.record.step = picture, step
+
+
+def _newest_states(lane: Lane) -> list[tuple[int, int]]:
+    """For each series, the last row that has anything to say about it, and the state there."""
+    if not lane.commits:
+        return []
+    rows = len(lane.commits) - 1 - (lane.states[::-1] != np.uint8(State.ABSENT)).argmax(axis=0)
+    return list(zip(rows.tolist(), lane.states[rows, np.arange(len(rows))].tolist(), strict=True))
 
 
 def _row_of(commit: Commit, index: LaneIndex) -> int:

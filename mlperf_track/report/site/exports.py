@@ -11,6 +11,7 @@ from mlperf_track.model.series import Analysis
 from mlperf_track.model.units import format_value
 from mlperf_track.report.changes import changes_json
 from mlperf_track.report.site.folder import SIGNATURE
+from mlperf_track.report.site.records import to_json
 from mlperf_track.report.site.rendering import render
 from mlperf_track.report.text import counted
 
@@ -19,7 +20,7 @@ CHANGES_PER_ENTRY = 20
 _BADGE_CHARACTER_WIDTH = 6.5
 
 
-def feed(project_name: str, analysis: Analysis) -> str:
+def feed(project_name: str, analysis: Analysis) -> bytes:
     """One entry for each commit with open regressions. Its id holds while the commit does, so readers show it once."""
     by_commit = defaultdict(list)
     for change in analysis.changes:
@@ -46,7 +47,7 @@ def describe(change: Change) -> str:
     return f"{change.case.label}: {before} → {after} ({change.status})"
 
 
-def badge(analysis: Analysis) -> str:
+def badge(analysis: Analysis) -> bytes:
     if count := sum(change.is_open_regression for change in analysis.changes):
         text, colour = counted(count, "regression"), "#b42318"
     elif analysis.timeline.lanes:
@@ -56,8 +57,8 @@ def badge(analysis: Analysis) -> str:
     return render("badge.svg", text=text, colour=colour, width=round(len(text) * _BADGE_CHARACTER_WIDTH) + 12)
 
 
-def changes_file(analysis: Analysis) -> str:
-    return json.dumps({"generator": SIGNATURE} | changes_json(analysis), separators=(",", ":")) + "\n"
+def changes_file(analysis: Analysis) -> bytes:
+    return to_json({"generator": SIGNATURE} | changes_json(analysis)) + b"\n"
 
 
 def _urn(*names: str) -> str:

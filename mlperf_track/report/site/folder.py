@@ -6,7 +6,6 @@ and takes over when `index.html` is renamed into place.
 
 import base64
 import hashlib
-import json
 import re
 import zlib
 from collections.abc import Iterator, Mapping
@@ -14,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mlperf_track.model.errors import TrackError
+from mlperf_track.report.site.records import to_json
 from mlperf_track.store.files import locked
 
 INDEX, FEED, BADGE, CHANGES = FIXED_NAMES = ("index.html", "feed.xml", "badge.svg", "changes.json")
@@ -50,11 +50,11 @@ class SiteFolder:
         return key
 
     def add_json(self, value: object) -> str:
-        return self.add_bytes(json.dumps(value, separators=(",", ":"), check_circular=False).encode())
+        return self.add_bytes(to_json(value))
 
-    def replace(self, files: Mapping[str, str]) -> None:
+    def replace(self, files: Mapping[str, bytes]) -> None:
         """Put the files with fixed names in place. All are written before any is renamed, and the index is last."""
-        staged = {name: self._stage(name, text.encode()) for name, text in files.items()}
+        staged = {name: self._stage(name, content) for name, content in files.items()}
         self.replaced = True
         for name in sorted(staged, key=lambda name: name == INDEX):
             staged[name].replace(self._path / name)

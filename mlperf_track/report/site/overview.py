@@ -7,11 +7,10 @@ from mlperf_track.model.benchmarks import Case, Commit, State
 from mlperf_track.model.findings import Change, Status
 from mlperf_track.model.series import Analysis
 from mlperf_track.model.units import Kind
-from mlperf_track.report.site.catalog import newest_states
 from mlperf_track.report.site.commits import all_explanations, loose_comparisons
 from mlperf_track.report.site.contents import Contents, PlacedChange
 from mlperf_track.report.site.folder import SiteFolder
-from mlperf_track.report.site.records import Record, case_record, commit_record, finite
+from mlperf_track.report.site.records import Record, case_record
 from mlperf_track.report.text import shorten
 
 FIRST_ITEMS = {"regressions": 8, "settled": 3}
@@ -56,7 +55,7 @@ def _commit_groups(changes: list[PlacedChange]) -> dict[str, list[Record]]:
 
 def _commit_group(group: list[PlacedChange]) -> Record:
     return {
-        "commit": commit_record(group[0].change.commit),
+        "commit": group[0].change.commit,
         "count": len(group),
         "changes": [placed.record for placed in group[:CHANGES_PER_COMMIT]],
     }
@@ -72,9 +71,9 @@ def _troubles(contents: Contents) -> dict[str, list[Record]]:
             item(
                 one.lane,
                 one.case,
-                commit=commit_record(one.commit),
-                before=finite(one.level),
-                after=finite(one.value),
+                commit=one.commit,
+                before=one.level,
+                after=one.value,
                 unit=one.unit,
                 ops=one.ops,
             )
@@ -82,7 +81,7 @@ def _troubles(contents: Contents) -> dict[str, list[Record]]:
         ],
         "failing": _by_reason(contents, State.FAILED),
         "skipped": _by_reason(contents, State.SKIPPED),
-        "noisy": [item(one.lane, one.case, smallest=finite(one.smallest_change)) for one in analysis.too_noisy],
+        "noisy": [item(one.lane, one.case, smallest=one.smallest_change) for one in analysis.too_noisy],
     }
 
 
@@ -90,7 +89,7 @@ def _by_reason(contents: Contents, wanted: State) -> list[Record]:
     """One item for the cases of a benchmark whose newest result has this state for one reason."""
     groups: dict[tuple[str, str, str], Record] = {}
     for lane_id, index in contents.lanes.items():
-        for series, (row, state) in zip(index.lane.series, newest_states(index.lane), strict=True):
+        for series, (row, state) in zip(index.lane.series, index.newest, strict=True):
             if state != wanted or series.removed or series.muted:
                 continue
             key = (lane_id, series.case.name, series.reason)
@@ -98,7 +97,7 @@ def _by_reason(contents: Contents, wanted: State) -> list[Record]:
                 groups[key] = case_record(series.case) | {
                     "lane": lane_id,
                     "reason": shorten(series.reason, REASON_LENGTH),
-                    "commit": commit_record(index.lane.commits[row]),
+                    "commit": index.lane.commits[row],
                     "count": 0,
                 }
             groups[key]["count"] += 1
@@ -117,8 +116,8 @@ def _comparison_groups(analysis: Analysis, known: Mapping[str, Commit]) -> list[
             verdicts[head][verdict] += 1
             times[head] = max(times[head], measured_at)
     heads = sorted(verdicts, key=times.__getitem__, reverse=True)
-    return [{"commit": commit_record(known[head]), "verdicts": verdicts[head]} for head in heads]
+    return [{"commit": known[head], "verdicts": verdicts[head]} for head in heads]
 
 
 def _newest_first(items: Iterable[Record]) -> list[Record]:
-    return sorted(items, key=lambda item: -item["commit"]["date"])
+    return sorted(items, key=lambda item: -item["commit"].date)

@@ -16,7 +16,7 @@ from mlperf_track.report.site.commits import named_hashes, write_commits
 from mlperf_track.report.site.contents import Contents
 from mlperf_track.report.site.folder import BADGE, CHANGES, FEED, INDEX, SiteFolder, open_site
 from mlperf_track.report.site.overview import write_overview
-from mlperf_track.report.site.records import Record, commit_record
+from mlperf_track.report.site.records import Record, to_json
 
 SHOWN_WARNINGS = 50
 _WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
@@ -42,10 +42,11 @@ def publish_site(project: Project, analysis: Analysis, folder: Path) -> Path:
     return folder / INDEX
 
 
-def _front_page(data: Record, site: SiteFolder) -> str:
+def _front_page(data: Record, site: SiteFolder) -> bytes:
     return rendering.render(
         INDEX,
-        data=data,
+        project=data["project"],
+        data=to_json(data).decode(),
         style_sheet=site.add_asset(rendering.style_sheet(), ".css"),
         scripts=[site.add_asset(script, ".js") for script in (rendering.chart_library(), rendering.script())],
     )
@@ -67,7 +68,7 @@ def _describe(project: Project, contents: Contents) -> Record:
         "lanes": {lane.id: lane.label for lane in analysis.timeline.lanes},
         "seriesCount": sum(len(lane.series) for lane in analysis.timeline.lanes),
         "commitCount": len(contents.commits),
-        "newest": commit_record(contents.commits[-1]) if contents.commits else None,
+        "newest": contents.commits[-1] if contents.commits else None,
         "valuesRead": analysis.timeline.values_read,
         "leftOut": analysis.timeline.left_out,
         "warnings": warnings,

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import jinja2
+from markupsafe import Markup
 
 from mlperf_track.report.site.folder import SIGNATURE
 from mlperf_track.report.text import one_line
@@ -25,11 +26,12 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+# Inside a script element only "<" can start markup, and JSON can spell it another way.
+_templates.filters["script_data"] = lambda text: Markup(text.replace("<", "\\u003c"))
 
 
-def render(template: str, **values: object) -> str:
-    return _templates.get_template(template).render(signature=SIGNATURE, **values)
+def render(template: str, **values: object) -> bytes:
+    return _templates.get_template(template).render(signature=SIGNATURE, **values).encode()
 
 
 def script() -> bytes:

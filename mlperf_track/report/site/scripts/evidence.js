@@ -37,7 +37,7 @@ function evidence(comparison, commits) {
       h("span", commitChip(head), comparison.adjacent ? " against its parent " : " against ", commitChip(base)),
       rounds.length > 0 && `${counted(rounds.length, "round")}, each in a fresh pair of processes`,
       comparison.machine,
-      formatDate(comparison.measuredAt),
+      formatDate(comparison.measured_at),
     ),
     reasonText(reason),
     roundsPicture(comparison),

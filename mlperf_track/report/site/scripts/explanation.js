@@ -3,7 +3,7 @@
 const FIRST_FUNCTIONS = 10;
 
 function explanationCard(explanation, commits, open) {
-  const { functions, operators, dependencies, system, sourceCommits, notes, outputChanged } = explanation;
+  const { functions, operators, dependencies, system, notes, source_commits: sourceCommits, output_changed: outputChanged } = explanation;
   const part = (title, shown, content) => shown && [h("h3", title), content()];
   return h(
     "details.card.explanation",
@@ -16,14 +16,14 @@ function explanationCard(explanation, commits, open) {
     part("Operators", operators.length > 0, () => timeDifference(operators)),
     h("h3", "Output"),
     h("p", outputChanged == null ? "Not comparable." : outputChanged ? "The output changed." : "The output is the same."),
-    explanation.outputExample && h("pre", { tabindex: 0 }, explanation.outputExample),
+    explanation.output_example && h("pre", { tabindex: 0 }, explanation.output_example),
     part("Dependencies that moved", dependencies.length > 0, () => differenceTable("Package", dependencies)),
     part("System", system.length > 0, () => differenceTable("Setting", system)),
     part("Notes", notes.length > 0, () => h("ul", notes.map((note) => h("li", note)))),
   );
 }
 
-function shareText({ functions, share }) {
+function shareText({ functions, explained_share: share }) {
   if (!functions.length) return "No function's own time changed clearly.";
   const explained = share == null ? "" : ` Together they explain ${formatPercent(share)} of the measured change.`;
   return `Each function's own time for one operation, under a profiler.${explained}`;

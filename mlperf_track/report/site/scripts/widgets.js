@@ -50,7 +50,7 @@ function statusTags(change) {
     tag(change.status, meanings[change.status], change.status),
     change.drift && tag("drift", "Spread over a range of commits"),
     change.undone && tag("undone", "A later change took it back"),
-    change.accepted && tag("accepted", "A maintainer accepted it"),
+    change.triage?.accepted && tag("accepted", "A maintainer accepted it"),
   ];
 }
 
@@ -100,7 +100,7 @@ function findingRow({ title, notes, spark, levels, size, status }) {
 function changeRow(change, title, ...notes) {
   return findingRow({
     title,
-    notes: [laneNote(change.lane), notes, change.note && h("q", change.note)],
+    notes: [laneNote(change.lane), notes, change.triage?.note && h("q", change.triage.note)],
     spark: sparkline(change.spark, change.step, change.status === "refuted" ? "" : change.kind),
     levels: formatLevels(change),
     size: changePill(change),
