@@ -80,12 +80,12 @@ def find_tracks(
 
 def _setups(runs: Sequence[Run], machines: Mapping[Path, Mapping[str, str]]) -> list[Setup]:
     """A detail that a run doesn't give, as older versions of asv didn't, is taken from its host's other runs."""
-    given = [_hardware(run.header.params) for run in runs]
+    given = [hardware_of(run.header.params) for run in runs]
     by_host: dict[tuple[str, str | None], dict[str, str]] = defaultdict(dict)
     for run, hardware in zip(runs, given, strict=True):
         for key in ((run.machine, None), (run.machine, hardware.get("CPU"))):
             by_host[key] = hardware | by_host[key]
-    described = {folder: _hardware(machine) for folder, machine in machines.items()}
+    described = {folder: hardware_of(machine) for folder, machine in machines.items()}
     setups = []
     for run, own in zip(runs, given, strict=True):
         hardware = by_host[run.machine, own.get("CPU")] | own
@@ -99,7 +99,7 @@ def _setups(runs: Sequence[Run], machines: Mapping[Path, Mapping[str, str]]) -> 
     return setups
 
 
-def _hardware(params: Mapping[str, str]) -> dict[str, str]:
+def hardware_of(params: Mapping[str, str]) -> dict[str, str]:
     hardware = {name: " ".join(params[key].split()) for key, name in _HARDWARE.items() if params.get(key, "").strip()}
     if arch := hardware.get("architecture", "").lower():
         hardware["architecture"] = _SAME_ARCH.get(arch, arch)

@@ -68,6 +68,7 @@ def build_lane(
         low=grid.low,
         high=grid.high,
         calibration=np.array([None if one is None else one.calibration for one in row_facts], np.float64),
+        setup=rows[-1].stretch.setup.hardware + rows[-1].stretch.setup.software,
     )
 
 

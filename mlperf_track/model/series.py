@@ -49,6 +49,7 @@ class Lane:
     low: NDArray[np.float32]  # quartiles of the samples; NaN where unknown
     high: NDArray[np.float32]
     calibration: NDArray[np.float64]  # per row; NaN where unknown
+    setup: tuple[tuple[str, str], ...] = ()  # hardware, Python and requirements of its newest row, as far as known
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ class Meaning:
 
 
 class Catalog:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, unsaved: Iterable[Benchmark] = ()) -> None:
         self.warnings: list[str] = []
         self._entries: dict[str, dict[str, Any]] = {}
         self._listed: dict[str, Version] = {}
@@ -86,6 +86,7 @@ class Catalog:
             self._entries = _read_listing(folder / LISTING)
         except DamagedFileError as error:
             self.warnings.append(f"{error}. Units are taken from the benchmarks' names where they are not recorded")
+        self._entries |= {benchmark.name: dict(benchmark.entry) for benchmark in unsaved}
         for name, entry in self._entries.items():
             try:
                 self._listed[name] = _version_of(entry | {"name": name})

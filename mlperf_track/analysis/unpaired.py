@@ -1,0 +1,179 @@
+"""Compares two runs that were not measured together.
+
+One run's samples don't show how much runs differ, so only the series' history can make a verdict sure.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from mlperf_track.analysis.lanes import differences
+from mlperf_track.analysis.matrix import BENCHMARK_CHANGED
+from mlperf_track.analysis.ordering import resolve_commit
+from mlperf_track.analysis.readings import Reading, Side, file_side, stored_side
+from mlperf_track.analysis.timeline import load_timeline
+from mlperf_track.model.benchmarks import Case, Selection, State
+from mlperf_track.model.errors import TrackError
+from mlperf_track.model.findings import Comparison, Verdict
+from mlperf_track.model.series import Lane
+from mlperf_track.model.units import Direction, Kind, kind_of
+from mlperf_track.project import Project
+from mlperf_track.stats.run_noise import FEWEST_STEPS, RunNoise, run_noise
+
+NO_HISTORY = f"the noise between runs is unknown: it takes {FEWEST_STEPS + 1} other stored runs"
+WITHIN_NOISE = "within the noise of this series"
+_HISTORY_ROWS = 100  # the nearest ones: a machine's noise changes over the years
+_VERDICTS = {Kind.REGRESSION: Verdict.SLOWER, Kind.IMPROVEMENT: Verdict.FASTER, Kind.CHANGED: Verdict.CHANGED}
+
+
+def compare_stored(project: Project, base: str, head: str, selection: Selection, threshold: float) -> list[Comparison]:
+    """Each side is a stored commit, or the path of a pytest-benchmark or asv result file."""
+    lanes = load_timeline(project, None, selection).lanes
+    pairs = _pairs(_sides(project, base, lanes, selection), _sides(project, head, lanes, selection), lanes)
+    if not pairs:
+        raise TrackError(f"{base} and {head} were not measured on the same machine and environment")
+    family = sum(len(pair.base.readings.keys() & pair.head.readings.keys()) for pair in pairs)
+    return [pair.compare(case, threshold, family) for pair in pairs for case in pair.base.readings | pair.head.readings]
+
+
+def _sides(project: Project, name: str, lanes: list[Lane], selection: Selection) -> Side | dict[str, Side]:
+    """A file's run, or a commit's runs by lane."""
+    if Path(name).suffix in (".json", ".js") or Path(name).is_file():
+        return file_side(project, Path(name), selection)
+    stored = {commit.hash for lane in lanes for commit in lane.commits}
+    commit_hash = resolve_commit(name, stored, project.find_repository())
+    if commit_hash not in stored:
+        raise TrackError(f"no {'' if selection == Selection() else 'selected '}results are stored for {name}")
+    return {
+        lane.id: stored_side(lane, row)
+        for lane in lanes
+        for row, commit in enumerate(lane.commits)
+        if commit.hash == commit_hash
+    }
+
+
+def _pairs(base: Side | dict[str, Side], head: Side | dict[str, Side], lanes: list[Lane]) -> list["_Pair"]:
+    files = [side for side in (base, head) if isinstance(side, Side)]
+    usable = [lane for lane in lanes if all(isinstance(side, Side) or lane.id in side for side in (base, head))]
+    if files:
+        usable = _lane_of(files[-1], usable)
+    if isinstance(base, Side) and isinstance(head, Side):
+        return [_Pair(base, head, usable[0] if usable else None)]
+    return [
+        _Pair(
+            base if isinstance(base, Side) else base[lane.id], head if isinstance(head, Side) else head[lane.id], lane
+        )
+        for lane in usable
+    ]
+
+
+def _lane_of(file: Side, lanes: list[Lane]) -> list[Lane]:
+    """The lane, if any, that this run would continue: by its host's name, else by its hardware."""
+    alike = [lane for lane in lanes if any(env_name == file.env_name for _, env_name in lane.testbeds)]
+    named = [lane for lane in alike if (file.machine, file.env_name) in lane.testbeds]
+    equal = [lane for lane in named + alike if "CPU" in file.setup and not _differences(dict(lane.setup), file.setup)]
+    return (equal or named)[:1]
+
+
+def _differences(before: dict[str, str], after: dict[str, str]) -> list[str]:
+    known = [key for key in before if before[key] and after.get(key)]
+    return differences({key: before[key] for key in known}, {key: after[key] for key in known})
+
+
+@dataclass
+class _Pair:
+    base: Side
+    head: Side
+    lane: Lane | None
+
+    def __post_init__(self) -> None:
+        series, commits = (self.lane.series, self.lane.commits) if self.lane else ([], [])
+        self._columns = {(one.case, one.unit): column for column, one in enumerate(series)}
+        # A file counts as coming after the newest row.
+        self._rows = [len(commits) if side.row is None else side.row for side in (self.base, self.head)]
+        others = [row for row, commit in enumerate(commits) if commit.hash not in (self.base.commit, self.head.commit)]
+        self._nearest_first = np.array(sorted(others, key=lambda row: min(abs(row - at) for at in self._rows)), np.intp)
+
+    def compare(self, case: Case, threshold: float, family: int) -> Comparison:
+        old, new = self.base.readings.get(case), self.head.readings.get(case)
+        newest = new or self.base.readings[case]
+        before = None if old is None or old.state is not State.MEASURED else old.value * newest.ops / old.ops
+        after = None if new is None or new.state is not State.MEASURED else new.value
+        comparison = Comparison(
+            case,
+            self.base.name,
+            self.head.name,
+            Verdict.INCONCLUSIVE,
+            before if old and old.series.unit == newest.series.unit else None,
+            after,
+            unit=newest.series.unit,
+            direction=newest.series.direction,
+            ops=newest.ops,
+            version=newest.version,
+            machine=self.head.machine,
+            env_name=self.head.env_name,
+            threshold=threshold,
+            paired=False,
+        )
+        if newest.series.muted:
+            return replace(comparison, verdict=Verdict.SKIPPED, reason="muted by triage")
+        if old is None or new is None or before is None or after is None:
+            verdict, reason = _without_two_values(old, new)
+            return replace(comparison, verdict=verdict, reason=reason)
+        if obstacle := self._obstacle(old, new):
+            return replace(comparison, reason=f"not comparable: {obstacle}")
+        return self._judge(comparison, before, after, family)
+
+    def _obstacle(self, old: Reading, new: Reading) -> str:
+        if old.series.unit != new.series.unit:
+            return f"unit {old.series.unit} → {new.series.unit}"
+        if old.version and new.version and old.version != new.version:
+            return BENCHMARK_CHANGED
+        column = self._columns.get((new.series.case, new.series.unit))
+        breaks = self.lane.series[column].breaks if self.lane and column is not None else ()
+        crossed = [one.reason for one in breaks if min(self._rows) < one.row <= max(self._rows)]
+        return ", ".join(dict.fromkeys(crossed or _differences(self.base.setup, self.head.setup)))
+
+    def _judge(self, comparison: Comparison, before: float, after: float, family: int) -> Comparison:
+        # Speed varies by factors. Values that reach zero or below are judged as shares of the larger one.
+        scale = None if min(before, after) > 0 else max(abs(before), abs(after)) or 1
+        effect = math.log(after) - math.log(before) if scale is None else (after - before) / scale
+        gain = -effect if comparison.direction is Direction.LOWER_IS_BETTER else effect
+        comparison = replace(comparison, speedup=None if scale else _factor(gain))
+        noise = self._noise(comparison, scale)
+        if noise is None:
+            return replace(comparison, reason=NO_HISTORY)
+        margin, limit = noise.margin(), math.log1p(comparison.threshold)
+        comparison = replace(comparison, interval=None if scale else (_factor(gain - margin), _factor(gain + margin)))
+        if abs(effect) > max(limit, noise.margin(family)):
+            return replace(comparison, verdict=_VERDICTS[kind_of(before, after, comparison.direction)])
+        if abs(effect) + margin <= limit:
+            return replace(comparison, verdict=Verdict.SAME)
+        return replace(comparison, reason=WITHIN_NOISE)
+
+    def _noise(self, comparison: Comparison, scale: float | None) -> RunNoise | None:
+        column = self._columns.get((comparison.case, comparison.unit))
+        if self.lane is None or column is None:
+            return None
+        values = self.lane.values[:, column]
+        usable = values > 0 if scale is None else ~np.isnan(values)
+        rows = np.sort(self._nearest_first[usable[self._nearest_first]][:_HISTORY_ROWS])
+        history = np.log(values[rows]) if scale is None else values[rows] / scale
+        return run_noise(np.split(history, np.searchsorted(rows, [one.row for one in self.lane.series[column].breaks])))
+
+
+def _without_two_values(old: Reading | None, new: Reading | None) -> tuple[Verdict, str]:
+    states = {name: one.state if one else State.ABSENT for name, one in (("base", old), ("head", new))}
+    if failed := [name for name, state in states.items() if state is State.FAILED]:
+        return Verdict.FAILED, f"failed at {' and '.join(failed)}"
+    if states["head"] is State.MEASURED:
+        return Verdict.ADDED, "base has no value"
+    if states["base"] is State.MEASURED:
+        return Verdict.REMOVED, "head has no value"
+    return Verdict.SKIPPED, "skipped or not selected in both runs"
+
+
+def _factor(logarithm: float) -> float:
+    return math.exp(max(-700, min(logarithm, 700)))  # within the range of a float
