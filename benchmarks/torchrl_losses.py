@@ -25,7 +25,8 @@ class _Objective(TorchRLWorkload):
         if backward:
             for parameter in self.parameters:
                 parameter.grad = None
-            sum(terms.values()).backward()
+            total: Any = sum(terms.values())
+            total.backward()
         return terms
 
 

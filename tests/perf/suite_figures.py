@@ -55,7 +55,7 @@ def main():
     os.environ.setdefault("MLPERF_TRACK_SIZE", "full")
     update_sys_path(SUITE)
     failed = False
-    for benchmark in disc_benchmarks(SUITE):
+    for benchmark in list(disc_benchmarks(SUITE)):  # torch.compile adds to the modules that it iterates over
         for index, params in enumerate(itertools.product(*benchmark.params)):
             case = f"{benchmark.name}({', '.join(params)})"
             if params[0] != "'cpu'" or not benchmark.smallest_size[index] or not re.search(options.regex, case):
