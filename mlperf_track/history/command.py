@@ -35,7 +35,7 @@ def run_git(
     with tempfile.TemporaryFile() as stream:
         stream.write(stdin.encode(errors="surrogateescape"))
         stream.seek(0)
-        status, output, errors = Git().execute(  # type: ignore[call-overload]
+        status, output, errors = Git().execute(
             ["git", "-C", str(folder), *_SETTINGS, *arguments],
             istream=stream,
             env=variables,

@@ -35,17 +35,20 @@ class Repository:
         self._own_objects = cache / "objects"
         self._branch = branch
         self._outputs = outputs
+        self._seen: set[str] = set()  # full hashes that need no second look-up
         try:
-            self._git_dir = Path(self.git("rev-parse", "--absolute-git-dir"))
+            folders = self.git("rev-parse", "--absolute-git-dir", "--git-common-dir").splitlines()
         except GitError as error:
             raise TrackError(f"cannot open the repository {path}: {error}") from None
+        self._git_dir, self._common_dir = (path / folder for folder in folders)
 
     def git(self, *arguments: str, stdin: str = "", env: Mapping[str, str] | None = None, exact: bool = False) -> str:
         snapshots = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{self._own_objects}"'} if self._own_objects.is_dir() else {}
         return run_git(self.path, *arguments, stdin=stdin, env={**snapshots, **(env or {})}, exact=exact)
 
     def git_path(self, name: str) -> Path:
-        return self.path / self.git("rev-parse", "--git-path", name)
+        """For what linked worktrees share."""
+        return self._common_dir / name
 
     @property
     def object_folders(self) -> list[Path]:
@@ -160,9 +163,12 @@ class Repository:
         return f"{ref!r} is not a commit, branch or tag in {self.path}{self._shallow_hint}"
 
     def _hash_of(self, ref: str) -> str:
+        if ref in self._seen:
+            return ref
         if ref and ref.isprintable():
             with contextlib.suppress(GitError):
                 for found in filter(None, self._find(self._spellings(ref))):
+                    self._seen.add(found)
                     return found
         raise TrackError(self._unknown(ref))
 

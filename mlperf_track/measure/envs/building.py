@@ -1,5 +1,6 @@
 """Runs a commit's build: its own backend, or the config's commands."""
 
+import posixpath
 import shutil
 import warnings
 from collections.abc import Mapping, Sequence
@@ -8,15 +9,15 @@ from pathlib import Path
 from mlperf_track.history.checkout import check_out
 from mlperf_track.measure.envs.base import Spec, digest
 from mlperf_track.measure.envs.builds import BuildFacts
-from mlperf_track.measure.envs.distributions import versions
 from mlperf_track.measure.envs.programs import run_program
 from mlperf_track.measure.envs.requirements import is_option
 from mlperf_track.measure.envs.resolver import Resolver
-from mlperf_track.measure.envs.slots import Slot, SlotState, claim_slot
+from mlperf_track.measure.envs.slots import Slot, claim_slot
 from mlperf_track.model.errors import BuildError, TrackError
 from mlperf_track.project import Project
 
 _DEFAULT_TIMEOUT = 600  # asv's
+_GPU_DEVICES = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")  # NVIDIA, WSL, AMD
 
 
 class Builder:
@@ -25,8 +26,7 @@ class Builder:
         self._spec = spec
         self._resolver = resolver
         self._timeout = project.config.asv.get("install_timeout") or _DEFAULT_TIMEOUT
-        self.subdir = Path(project.config.asv.get("repo_subdir") or "").as_posix().removeprefix("./").rstrip("/")
-        self.subdir = "" if self.subdir == "." else self.subdir
+        self.subdir = posixpath.normpath(project.config.asv.get("repo_subdir") or ".")
 
     def check_out(self, slot: Slot, commit_hash: str) -> Path:
         """The folder to build in."""
@@ -50,10 +50,10 @@ class Builder:
             source = self.check_out(slot, commit_hash)
 
             def run_hook(
-                command: Sequence[str], cwd: str | None = None, extra_environ: Mapping[str, str] | None = None
+                cmd: Sequence[str], cwd: str | None = None, extra_environ: Mapping[str, str] | None = None
             ) -> None:
-                env = {**slot.variables(), **self._spec.build_vars, **variables, **(extra_environ or {})}
-                if (done := run_program(command, source, env, self._timeout)).code:
+                env = {**self._variables(slot), **variables, **(extra_environ or {})}
+                if (done := run_program(cmd, source, env, self._timeout)).code:
                     raise done.build_error("the build failed")
 
             try:
@@ -79,7 +79,8 @@ class Builder:
         """The config's commands, as asv runs them: no shell, and each ASV_NAME variable is also `{name}`."""
         from mlperf_track.measure.asv_adapter import parse_command
 
-        env = {**slot.variables(), **self._spec.build_vars, **variables}
+        slot.begin_change()
+        env = {**self._variables(slot), **variables}
         fields = {name.removeprefix("ASV_").lower(): value for name, value in env.items() if name.startswith("ASV_")}
         for text in commands:
             if wheel is None and "{wheel_file}" in text:
@@ -95,11 +96,16 @@ class Builder:
             if done.timed_out or (command.good_codes is not None and done.code not in command.good_codes):
                 raise done.build_error(f"{text!r} failed")
 
+    def _variables(self, slot: Slot) -> dict[str, str]:
+        # Given a CUDA toolkit but no GPU to compile for, torch's extension builder crashes unless told an architecture.
+        has_gpu = any(Path(device).exists() for device in _GPU_DEVICES)
+        return {**({} if has_gpu else {"TORCH_CUDA_ARCH_LIST": "8.0+PTX"}), **slot.variables(), **self._spec.build_vars}
+
     def _provide(self, slot: Slot, needs: Sequence[str], base: Sequence[str]) -> list[str]:
         lines = self._resolver.resolve(needs, prefer=base)
         state = slot.state()
         if state is None or state.content != digest(lines):
             with slot.changing():
                 slot.sync(lines)
-                slot.save(SlotState(digest(lines), versions(slot.distributions())))
+            slot.save(digest(lines))
         return lines

@@ -45,7 +45,7 @@ def create_conda(prefix: Path, config: Config, spec: Spec) -> None:
 
 
 def _environment_file(config: Config) -> CondaPackages:
-    import yaml
+    import yaml  # type: ignore[import-untyped,unused-ignore]
 
     name = config.asv.get("conda_environment_file")
     path = config.folder / (name or "environment.yml")

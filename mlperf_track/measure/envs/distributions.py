@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import re
 import sys
 from collections.abc import Collection, Iterable, Mapping
 from importlib.metadata import Distribution, distributions
@@ -17,13 +18,20 @@ STRAY_PACKAGES = frozenset({"benchmarks", "doc", "docs", "examples", "scripts", 
 def installed(folders: Iterable[str | Path]) -> dict[str, Distribution]:
     found: dict[str, Distribution] = {}
     for distribution in distributions(path=[str(folder) for folder in folders]):
-        if name := distribution.metadata["Name"]:
+        if name := _header(distribution, "Name"):
             found.setdefault(canonicalize_name(name), distribution)
     return found
 
 
 def versions(found: Mapping[str, Distribution]) -> dict[str, str]:
-    return {name: found[name].version for name in sorted(found)}
+    return {name: _header(found[name], "Version") for name in sorted(found)}
+
+
+def _header(distribution: Distribution, field: str) -> str:
+    """The standard parser reads each long description too, which takes a second for an ML stack."""
+    text = distribution.read_text("METADATA") or distribution.read_text("PKG-INFO") or ""
+    match = re.search(rf"(?m)^{field}: *(\S+)", text)
+    return match[1] if match else ""
 
 
 def is_from_index(distribution: Distribution) -> bool:

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from mlperf_track.history.git import TreeEntry
 from mlperf_track.measure.envs.base import Spec, digest
 from mlperf_track.measure.envs.building import Builder
 from mlperf_track.measure.envs.builds import Build, BuildCache, BuildFacts
@@ -40,16 +41,15 @@ class LibraryRecipe(Recipe):
         self._builder = Builder(project, spec, self.resolver)
         self._stack = Stack(self.resolver, self.working_pins(), self._tools())
         conda = spec.testbed.env_name if spec.is_conda else None
-        context = digest(spec.testbed.python, conda, dict(spec.build_vars), self._build, self._builder.subdir)
+        subdir = project.config.asv.get("repo_subdir") or ""
+        context = digest(spec.testbed.python, conda, dict(spec.build_vars), self._build, subdir)
         self._cache = BuildCache(project, context)
         self._context = digest(context, self._install, self._stack.key)
         self._text = functools.cache(lambda entry: project.repository.content(entry).decode(errors="replace"))
         self._sources = functools.lru_cache(maxsize=4)(self._read_sources)
 
     def key(self, commit_hash: str) -> str:
-        # A command that is told the commit can install something else for each.
-        told = any("{commit}" in command for command in [*(self._build or ()), *(self._install or ())])
-        return digest(self._context, self._sources(commit_hash).key, commit_hash if told else None)
+        return digest(self._context, self._sources(commit_hash).key)
 
     def fill(self, slot: Slot, order: Order) -> list[str]:
         variables = dict(order.variables)
@@ -57,18 +57,19 @@ class LibraryRecipe(Recipe):
         if self._build or self._install or self._uninstall:
             source = self._builder.check_out(slot, order.commit)
             variables["ASV_BUILD_DIR"] = str(source)
-        if self._uninstall and "pip" in slot.distributions():  # a new slot has nothing to uninstall, or to do it with
+        if self._uninstall and slot.state():
             self._builder.run_commands(self._uninstall, slot, slot.prefix, variables)
         with tempfile.TemporaryDirectory(dir=slot.folder) as scratch:
             build = self._get_build(slot, Order(order.commit, {}, variables), Path(scratch))
             lines = self._install_requirements(slot, order, build)
             if self._install is not None:
                 variables["ASV_BUILD_CACHE_DIR"] = str(build.wheel.parent if build else self._leftovers(slot))
-                self._builder.run_commands(self._install, slot, source, variables, build and build.wheel)
+                self._builder.run_commands(self._install, slot, source, variables, build.wheel if build else None)
             elif build is None:
                 raise BuildError("the build_command left no wheel in {build_cache_dir}")
             else:
                 slot.install_wheel(build.wheel)
+                return [read_wheel(build.wheel).name]
         others = {*by_name(lines), "asv-runner", "pympler"}
         return [name for name, found in slot.distributions().items() if name not in others and not is_from_index(found)]
 
@@ -105,7 +106,7 @@ class LibraryRecipe(Recipe):
         needs = [] if any("--no-deps" in command for command in self._install or ()) else wheel.requirements
         date = self.project.repository.resolve(order.commit).date
         lines = self._stack.around_build(wheel.name, wheel.version, [*needs, *build.facts.added], date)
-        self.sync(slot, lines, order.overrides)
+        self.sync(slot, lines, order.overrides, replaced=wheel.name if self._install is None else None)
         return lines
 
     def _leftovers(self, slot: Slot) -> Path:
@@ -122,7 +123,10 @@ class LibraryRecipe(Recipe):
 
     def _read_sources(self, commit_hash: str) -> Sources:
         commands = " ".join([*(self._build or ()), *(self._install or ())])
-        return read_sources(self.project.repository.files(commit_hash), self._text, self._builder.subdir, commands)
+        files = self.project.repository.files(commit_hash)
+        if "{commit}" in commands:  # they can install something else for each
+            files["{commit}"] = TreeEntry("", commit_hash)
+        return read_sources(files, self._text, self._builder.subdir, commands)
 
 
 def builds_nothing(project: Project) -> bool:

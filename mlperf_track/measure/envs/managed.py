@@ -7,7 +7,7 @@ from functools import cached_property
 from importlib.metadata import version
 
 from mlperf_track.measure.envs.base import Environment, ExpectedModule, Installation, Overrides, Spec, digest
-from mlperf_track.measure.envs.distributions import STRAY_PACKAGES, proofs, recorded_files, versions
+from mlperf_track.measure.envs.distributions import STRAY_PACKAGES
 from mlperf_track.measure.envs.library import LibraryRecipe, builds_nothing
 from mlperf_track.measure.envs.recipes import Order, PinsRecipe, Recipe, ReleaseRecipe
 from mlperf_track.measure.envs.slots import PAIR, Slot, SlotState, claim_slot
@@ -66,20 +66,14 @@ class ManagedEnvironment(Environment):
             return state
         if content in self._failures:
             raise self._failures[content]
-        with slot.changing():
-            try:
+        try:
+            with slot.changing():
                 tracked = self._recipe.fill(slot, order)
-            except BuildError as error:
-                self._failures[content] = error
-                raise
-            self._unshadow_suite(slot)
-            found = slot.distributions()
-            files = {
-                path: sha for name in tracked if name in found for path, sha in recorded_files(found[name]).items()
-            }
-            state = SlotState(content, versions(found), proofs(files, self._changed_files(order.commit)))
-            slot.save(state)
-        return state
+        except BuildError as error:
+            self._failures[content] = error
+            raise
+        self._unshadow_suite(slot)
+        return slot.save(content, tracked, self._changed_files(order.commit))
 
     def _unshadow_suite(self, slot: Slot) -> None:
         """Some wheels install their own `benchmarks`, which a benchmark's child processes would import for ours."""

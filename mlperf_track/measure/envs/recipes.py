@@ -44,10 +44,10 @@ class Recipe(ABC):
     def fill(self, slot: Slot, order: Order) -> list[str]:
         """Install the commit, and return the packages that stand for it."""
 
-    def sync(self, slot: Slot, lines: Sequence[str], overrides: Overrides) -> None:
+    def sync(self, slot: Slot, lines: Sequence[str], overrides: Overrides, replaced: str | None = None) -> None:
         lines = overridden(lines, overrides)
         missing = [name for name in _RUNNER_PACKAGES if name not in by_name(lines)]
-        slot.sync([*lines, *(repack(name, self.project.cache / "runner") for name in missing)])
+        slot.sync([*lines, *(repack(name, self.project.cache / "runner") for name in missing)], replaced)
 
     def working_pins(self) -> list[str]:
         config = self.project.config

@@ -5,7 +5,7 @@ import dataclasses
 import itertools
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.metadata import Distribution
@@ -16,9 +16,15 @@ from filelock import FileLock, Timeout
 
 from mlperf_track.measure.envs.base import Spec, digest
 from mlperf_track.measure.envs.conda import conda_packages, create_conda
-from mlperf_track.measure.envs.distributions import installed, is_from_index, recorded_files, top_level
+from mlperf_track.measure.envs.distributions import (
+    installed,
+    is_from_index,
+    proofs,
+    recorded_files,
+    top_level,
+    versions,
+)
 from mlperf_track.measure.envs.programs import Outcome, clean_environment, run_uv
-from mlperf_track.measure.envs.requirements import is_option
 from mlperf_track.model.errors import BuildError, TrackError
 from mlperf_track.project import Project
 from mlperf_track.store.files import write_atomic
@@ -31,6 +37,7 @@ class SlotState:
     content: str = ""  # names what is installed; empty if that is unknown
     dependencies: dict[str, str] = field(default_factory=dict)
     proofs: dict[str, dict[str, str]] = field(default_factory=dict)  # module → path → SHA-256
+    synced: str = ""  # names the requirements of the last sync, if only a wheel has been installed since
     origin: str = ""  # what the environment was created from, and where
 
 
@@ -47,6 +54,8 @@ class Slot:
         conda = dataclasses.asdict(conda_packages(self._config, spec)) if spec.is_conda else None
         self._origin = digest(str(self.folder), spec.executable, conda)
         self._state_file = self.folder / "state.json"
+        self._before: SlotState | None = None  # set while a change is under way
+        self._synced = ""
 
     @property
     def site_packages(self) -> Path:
@@ -65,51 +74,61 @@ class Slot:
 
     @contextmanager
     def changing(self) -> Iterator[None]:
-        """The block installs, then calls `save`. If it is cut short, the slot is created anew next time."""
-        before = self.state()
-        self._state_file.unlink(missing_ok=True)
-        if before is None:
-            self._create()
-        self._compiled = before.dependencies if before else {}
+        """The block installs, and `save` follows. If it is cut short midway, the slot is created anew next time."""
         try:
             yield
         except BuildError:
-            self.save(SlotState())
+            if self._before is not None:
+                self._synced = ""
+                self.save("")
             raise
 
-    def save(self, state: SlotState) -> None:
-        """Python trusts bytecode while its source keeps the size and the second, as two commits' files can."""
-        shutil.rmtree(self._bytecode_of(self.checkout), ignore_errors=True)
-        cached = self._bytecode_of(self.site_packages)
-        for name, distribution in self.distributions().items():
-            if self._compiled.get(name) != distribution.version or not is_from_index(distribution):
-                for module in {top_level(path) for path in recorded_files(distribution)}:
-                    shutil.rmtree(cached / module, ignore_errors=True)
-                    for file in cached.glob(f"{module}.*.pyc"):
-                        file.unlink()
-        write_atomic(self._state_file, msgspec.json.encode(dataclasses.replace(state, origin=self._origin)))
+    def begin_change(self) -> None:
+        """Call it before anything alters the packages."""
+        self._synced = ""
+        if self._before is None:
+            state = self.state()
+            self._state_file.unlink(missing_ok=True)
+            if state is None:
+                self._create()
+            self._before = state or SlotState()
 
-    def sync(self, lines: Sequence[str]) -> None:
-        """Install exactly these; in a conda environment, add those that conda has not provided."""
-        wanted = self.folder / "requirements.txt"
-        wanted.write_text("\n".join(lines), encoding="utf-8")
-        if self._spec.is_conda:
-            self._remove_local_builds()
-            if all(map(is_option, lines)):
-                return
-        action = ["install", "-r"] if self._spec.is_conda else ["sync", "--allow-empty-requirements"]
-        # Exact pins are usually in uv's cache, and asking the index about each takes seconds.
-        if self.uv_pip(*action, wanted, "--offline").code and (done := self.uv_pip(*action, wanted)).code:
-            raise done.installer_error("cannot install the requirements")
+    def save(self, content: str, tracked: Collection[str] = (), changed: Collection[str] = ()) -> SlotState:
+        """`tracked` are the packages that stand for a commit, and `changed` the files that it changed."""
+        found = self.distributions()
+        dependencies = versions(found)
+        before = self._before.dependencies if self._before else {}
+        self._drop_bytecode(
+            [
+                its
+                for name, its in found.items()
+                if before.get(name) != dependencies[name] or (name in tracked and not is_from_index(its))
+            ]
+        )
+        files = {path: sha for name in tracked if name in found for path, sha in recorded_files(found[name]).items()}
+        state = SlotState(content, dependencies, proofs(files, changed), self._synced, self._origin)
+        write_atomic(self._state_file, msgspec.json.encode(state))
+        self._before = None
+        return state
+
+    def sync(self, lines: Sequence[str], replaced: str | None = None) -> None:
+        """Install exactly these; in a conda environment, add those that conda has not provided.
+
+        `replaced` is a package that is about to be installed anew, and so may stay.
+        """
+        state, synced = self.state(), digest(lines, replaced)
+        self.begin_change()
+        if not (replaced and state and state.synced == synced):
+            self._install_exactly(lines)
+        self._synced = synced
 
     def install_wheel(self, wheel: Path) -> None:
-        """Past uv's cache, which would keep every commit's files."""
-        done = self.uv_pip("install", "--no-deps", "--no-index", "--no-cache", "--link-mode=copy", "--reinstall", wheel)
+        """After `sync`. Past uv's cache, which would keep every commit's files."""
+        done = self._uv_pip(
+            "install", "--no-deps", "--no-index", "--no-cache", "--link-mode=copy", "--reinstall", wheel
+        )
         if done.code:
             raise done.installer_error(f"cannot install {wheel.name}")
-
-    def uv_pip(self, *arguments: str | Path) -> Outcome:
-        return run_uv(["pip", *arguments, "--python", self.python], self._config.folder, self._spec.build_vars)
 
     def variables(self) -> dict[str, str]:
         """The process environment for what runs in this slot."""
@@ -126,6 +145,28 @@ class Slot:
             "ASV_ENV_DIR": str(self.prefix),
         }
 
+    def _uv_pip(self, *arguments: str | Path) -> Outcome:
+        return run_uv(["pip", *arguments, "--python", self.python], self._config.folder, self._spec.build_vars)
+
+    def _install_exactly(self, lines: Sequence[str]) -> None:
+        wanted = self.folder / "requirements.txt"
+        wanted.write_text("\n".join(lines), encoding="utf-8")
+        if self._spec.is_conda:
+            self._remove_local_builds()
+        action = ["install", "-r"] if self._spec.is_conda else ["sync", "--allow-empty-requirements"]
+        # Exact pins are usually in uv's cache, and asking the index about each takes seconds.
+        if self._uv_pip(*action, wanted, "--offline").code and (done := self._uv_pip(*action, wanted)).code:
+            raise done.installer_error("cannot install the requirements")
+
+    def _drop_bytecode(self, replaced: Sequence[Distribution]) -> None:
+        """Python trusts bytecode while its source keeps the size and the second, as two commits' files can."""
+        shutil.rmtree(self._bytecode_of(self.checkout), ignore_errors=True)
+        cached = self._bytecode_of(self.site_packages)
+        for module in {top_level(path) for distribution in replaced for path in recorded_files(distribution)}:
+            shutil.rmtree(cached / module, ignore_errors=True)
+            for file in cached.glob(f"{module}.*.pyc"):
+                file.unlink()
+
     def _bytecode_of(self, folder: Path) -> Path:
         return self._bytecode / folder.relative_to(folder.anchor)
 
@@ -134,7 +175,7 @@ class Slot:
         names = [
             name for name, its in found if not is_from_index(its) and "conda" not in str(its.read_text("INSTALLER"))
         ]
-        if names and (done := self.uv_pip("uninstall", *names)).code:
+        if names and (done := self._uv_pip("uninstall", *names)).code:
             raise done.installer_error("cannot uninstall the previous commit")
 
     def _create(self) -> None:

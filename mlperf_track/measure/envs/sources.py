@@ -54,7 +54,7 @@ class Sources:
 def read_sources(
     tree: Mapping[str, TreeEntry], text: Callable[[TreeEntry], str], subdir: str, commands: str
 ) -> Sources:
-    files = {posixpath.relpath(path, subdir): entry for path, entry in tree.items()} if subdir else dict(tree)
+    files = {posixpath.relpath(path, subdir): entry for path, entry in tree.items()} if subdir != "." else dict(tree)
 
     def read(name: str) -> str:
         return text(files[name]) if name in files else ""
