@@ -104,6 +104,13 @@ class FunctionChange:
     before: float | None  # own seconds per operation; None where it didn't run
     after: float | None
     touched: bool = False  # the commit changed its file
+    calls_before: float = 0.0  # per operation
+    calls_after: float = 0.0
+    native: str = ""  # the built-in that it calls, if most of the change lies there
+
+    @property
+    def difference(self) -> float:
+        return (self.after or 0.0) - (self.before or 0.0)
 
 
 @dataclass(frozen=True)
@@ -133,6 +140,8 @@ class Explanation:
     source_commits: tuple[Commit, ...] = ()  # for a release: the culprits in the library's repository
     notes: tuple[str, ...] = ()
     measured_at: int = 0
+    evidence: Comparison | None = None  # the change that is explained
+    edited: tuple[FunctionChange, ...] = ()  # functions whose code changed, with the time of all that they call
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,12 @@ class LoadedCase:
         return functools.partial(self._benchmark.func, *self._benchmark._build_params())
 
     @property
+    def clock(self) -> Callable[[], float]:
+        """The benchmark's timer, which may wait for a device."""
+        timer: Callable[[], float] = self._benchmark.timer
+        return timer
+
+    @property
     def fixed_number(self) -> int:
         """The calls per sample that the benchmark asks for, or 0."""
         return int(self._benchmark.number)

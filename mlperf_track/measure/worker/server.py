@@ -59,6 +59,29 @@ class Service:
     def sample(self, number: int) -> float:
         return self.case.time(number)
 
+    # What only `explain` needs is imported late, so that it adds nothing to a measured process's memory.
+
+    def profile(self, number: int) -> list[dict[str, Any]]:
+        from . import profiling
+
+        return profiling.profile_functions(self.case.fresh_call, self.case.clock, number)
+
+    def operators(self) -> dict[str, tuple[float, int]]:
+        from . import profiling
+
+        return profiling.profile_operators(self.case.fresh_call, self.case.clock)
+
+    def surroundings(self) -> dict[str, Any]:
+        from . import profiling
+
+        overhead, threads = profiling.call_overhead(), profiling.thread_counts()
+        return {"overhead": overhead, "roots": profiling.import_roots(), "system": {"python": self.python(), **threads}}
+
+    def output(self, folder: str) -> Any:
+        from . import outputs
+
+        return outputs.capture(self.case.fresh_call()(), folder)
+
     def verify(self, expected: dict[str, dict[str, Any]]) -> dict[str, str]:
         return provenance.verify(expected)
 
