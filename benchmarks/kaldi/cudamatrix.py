@@ -81,6 +81,7 @@ class CuDevice(Workload):
     backend: CudaKaldi
     axes = {"mode": ["plain", "debug-stride", "multithreaded", "profiled"]}
     revision = revision_of("lifecycle.cc")
+    rounds = 1  # every sample is a new process already
 
     @staticmethod
     def smallest_size(device: str, mode: str) -> Size:
