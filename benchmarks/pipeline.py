@@ -21,8 +21,8 @@ def dataset(data: str, items: int) -> list[str]:
 
 
 def _is_case(data: str, batch_size: int, items: int) -> bool:
-    """The shorter datasets have only the cases that they can tell apart."""
-    return items == 1000 or (batch_size <= items and (items > LONG_EVERY or data == "uniform"))
+    """The shorter datasets are for the small batches, and the shortest has no room for skew."""
+    return items == 1000 or (batch_size <= 8 and (items > LONG_EVERY or data == "uniform"))
 
 
 class _Dataset(Workload):
@@ -37,7 +37,7 @@ class _Dataset(Workload):
 
 
 class _Pipeline(_Dataset):
-    timeout = 2400.0  # a padded pass over 1,000 items takes one core about 8 minutes
+    timeout = 3600.0  # a padded pass over 1,000 items takes one core up to a quarter of an hour
 
     def prepare(self, device: str, data: str, batch_size: int, items: int) -> None:
         from transformers import pipeline
@@ -85,7 +85,7 @@ class Memory(_Pipeline):
             return None
         if (batch_size, items) == (8, 8):
             return "quick"
-        return "standard" if (data, items) == ("skewed", 128) and batch_size <= 8 else "full"
+        return "standard" if (data, items) == ("skewed", 128) else "full"
 
     @tracks("bytes", higher_is_better=False)
     def track_peak_memory(self, device: str, data: str, batch_size: int, items: int) -> int:

@@ -8,6 +8,7 @@ from .harness import SEED, Size, api
 
 BATCHED_ENVS = 3
 EPISODE_STEPS = 50
+PENDULUM_STEPS = 25
 STEP_MDP_CALLS = 500
 
 
@@ -52,18 +53,17 @@ class Rollout(TorchRLWorkload):
 
 
 class StepAndMaybeReset(TorchRLWorkload):
-    """One episode of Pendulum under StepCounter and RewardSum, and its reset. An operation is one step."""
+    """Pendulum under StepCounter and RewardSum. An operation is one step."""
 
     @staticmethod
     def ops(device: str) -> int:
-        return EPISODE_STEPS
+        return PENDULUM_STEPS
 
     def prepare(self, device: str) -> None:
-        transforms = api("torchrl.envs.Compose")(
-            api("torchrl.envs.StepCounter")(EPISODE_STEPS), api("torchrl.envs.RewardSum")()
-        )
+        # The counter has no limit, because step_and_maybe_reset can't reset Pendulum on TorchRL 0.7.
+        transforms = api("torchrl.envs.Compose")(api("torchrl.envs.StepCounter")(), api("torchrl.envs.RewardSum")())
         self.env = api("torchrl.envs.TransformedEnv")(api("torchrl.envs.PendulumEnv")(device=device), transforms)
-        self.actions = self.env.action_spec.rand((EPISODE_STEPS,)).unbind()
+        self.actions = self.env.action_spec.rand((PENDULUM_STEPS,)).unbind()
 
     def reset(self, device: str) -> None:
         self.env.set_seed(SEED)

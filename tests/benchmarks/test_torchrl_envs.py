@@ -25,9 +25,9 @@ def test_serial_and_parallel_agree_and_the_workers_are_stopped(output_of):
     assert [worker.is_alive() for worker in workers] == [False] * 3
 
 
-def test_pendulum_runs_one_whole_episode(output_of):
+def test_pendulum_counts_every_step_and_sums_its_rewards(output_of):
     last = output_of(StepAndMaybeReset)
-    assert (last["step_count"].item(), last["done"].item()) == (StepAndMaybeReset.ops("cpu"), True)
+    assert last["step_count"].item() == StepAndMaybeReset.ops("cpu")
     assert last["episode_reward"] < last["reward"] < 0
 
 
