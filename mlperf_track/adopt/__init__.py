@@ -1,0 +1,1 @@
+"""Getting started: the suite, a config, workflows and a check of the machine."""

@@ -1,0 +1,42 @@
+"""What to run after `init`."""
+
+import os
+import shlex
+from pathlib import Path
+
+from mlperf_track.adopt import surroundings
+from mlperf_track.adopt.scaffold import PINS_NAME
+from mlperf_track.model.settings import Config
+from mlperf_track.store.config import OUR_KEY
+
+_RELEASES = "mlperf-track walk --releases 'transformers>=4.57' -b decod"
+
+
+def next_steps(config: Config) -> list[str]:
+    suite = os.path.relpath(config.benchmark_dir, config.folder)
+    is_ours = surroundings.is_our_suite(config.benchmark_dir)
+    steps = [] if config.folder == Path.cwd() else [f"cd {shlex.quote(os.path.relpath(config.folder))}"]
+    if is_ours and config.settings.pins and config.asv.get("build_command") == []:
+        start = "" if surroundings.repository_root(config.folder) else "git init && "
+        commit = f"{start}git add . && git commit -m 'Pin the ML stack'"
+        return [
+            "Track a package's releases, or a library's commits:",
+            *_indented(*steps, _RELEASES, "mlperf-track walk --repo PATH_OR_URL --budget 30m"),
+            f"Or track the stack as a whole. Each commit that changes {config.settings.pins} is a point:",
+            *_indented(commit, "mlperf-track walk"),
+        ]
+    history = "" if config.repo and _has_history(config) else " --repo PATH_OR_URL"
+    lines = [f"Track {config.project}:", *_indented(*steps, f"mlperf-track walk{history} --budget 30m")]
+    if not is_ours:
+        return [*lines, f"That measures your own {suite}/. For the ML workloads, run init in an empty folder."]
+    if not config.settings.pins:
+        return [*lines, f'First add to the config: "{OUR_KEY}": {{"pins": "{suite}/{PINS_NAME}"}}']
+    return [*lines, f"Add your own benchmarks to {suite}/, and take what you don't need out of {config.settings.pins}."]
+
+
+def _has_history(config: Config) -> bool:
+    return config.repo != str(config.folder) or surroundings.repository_root(config.folder) is not None
+
+
+def _indented(*commands: str) -> list[str]:
+    return [f"  {command}" for command in commands]
