@@ -30,7 +30,7 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install --quiet uv
 
 .venv/tracker.stamp: pyproject.toml | $(BIN)/uv
-	$(INSTALL) --editable .
+	$(INSTALL) --compile-bytecode --editable .
 	touch $@
 
 .venv/tests.stamp: pyproject.toml benchmarks/requirements.txt | $(BIN)/uv

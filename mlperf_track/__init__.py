@@ -1,0 +1,10 @@
+"""Find which commit changed which workload's ops/s, by how much, and why.
+
+The names exported here are the public API. Every submodule is private.
+"""
+
+from mlperf_track.api import bisect, compare, detect
+from mlperf_track.model.errors import TrackError
+from mlperf_track.model.findings import Bisection, Change, Comparison
+
+__all__ = ["Bisection", "Change", "Comparison", "TrackError", "bisect", "compare", "detect"]

@@ -110,7 +110,15 @@ def _sample_pairs(sides: Sides) -> list[Pair]:
     repeats = max(1, min(MAX_PAIRS, int(ROUND_SECONDS / pair_seconds)) // len(ORDERS))
     orders = list(ORDERS) * repeats
     random.shuffle(orders)
-    return [_on_both(sides, lambda side: side.call("sample", number=number), order) for order in orders]
+    return [
+        _like_for_like(*_on_both(sides, lambda side: side.call("sample", number=number), order)) for order in orders
+    ]
+
+
+def _like_for_like(base: list[Any], head: list[Any]) -> Pair:
+    """Times on a free core are used only if both sides have one: else a busy machine would favour one side."""
+    (base_timed, base_free), (head_timed, head_free) = base, head
+    return (base_free, head_free) if base_free and head_free else (base_timed, head_timed)
 
 
 def _on_both(

@@ -149,7 +149,7 @@ def _key(comparison: Comparison) -> tuple[str, str, Case, str | None]:
 def suite_options(project: Project, size: str | None = None) -> SuiteOptions:
     config = project.config
     timeout = float(config.asv.get("default_benchmark_timeout") or ASV_DEFAULT_TIMEOUT)
-    return SuiteOptions(config.benchmark_dir, size or size_from_environment(), timeout, config.settings.share_process)
+    return SuiteOptions(config.benchmark_dir, size_from_environment(size), timeout, config.settings.share_process)
 
 
 @contextlib.contextmanager

@@ -9,10 +9,12 @@ SIZES = ("quick", "standard", "full")
 SIZE_VARIABLE = "MLPERF_TRACK_SIZE"
 
 
-def size_from_environment() -> str:
-    size = os.environ.get(SIZE_VARIABLE) or SIZES[0]
+def size_from_environment(chosen: str | None = None) -> str:
+    size = chosen or os.environ.get(SIZE_VARIABLE) or SIZES[0]
     if size not in SIZES:
-        raise TrackError(f"{SIZE_VARIABLE} is {size!r}, but must be one of {', '.join(SIZES)}")
+        raise TrackError(
+            f"{'the size' if chosen else SIZE_VARIABLE} is {size!r}, but must be one of {', '.join(SIZES)}"
+        )
     return size
 
 

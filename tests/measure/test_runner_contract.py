@@ -54,6 +54,9 @@ def peakmem_small(): pass
 def timeraw_import(): return "pass"
 timeraw_import.repeat, timeraw_import.rounds = 1, 1
 
+def time_sleeps(): time.sleep(0.01)
+def time_computes(): sum(range(100_000))
+
 def time_pool():
     with ProcessPoolExecutor(1) as pool: pool.submit(time.sleep, 0.1).result()
 time_pool.repeat, time_pool.rounds = 1, 1
@@ -88,6 +91,12 @@ def run(folder):
             results = [measure(each, target) for target in select(benchmarks, Selection((pattern,)), "quick")]
         return results[0] if len(results) == 1 else results
 
+    def sample(name):
+        (target,) = select(benchmarks, Selection((name,)), "quick")
+        with side({}) as each, each.opened(target):
+            return [each.call("sample", number=2) for _ in range(5)]
+
+    run.sample = sample
     return run
 
 
@@ -125,6 +134,12 @@ def test_trouble_is_recorded_with_its_cause(run, pattern, state, reason):
 def test_work_in_other_processes_counts_as_wall_time(run):
     assert run("time_pool").value >= 0.1
     assert run("timeraw").state is State.MEASURED
+
+
+def test_only_work_that_never_waits_has_a_time_on_a_free_core(run):
+    assert all(timed >= 0.01 and free is None for timed, free in run.sample("time_sleeps"))
+    assert any(free and free <= timed for timed, free in run.sample("time_computes"))
+    assert run.sample("Counted")[0][0] > 0
 
 
 def test_only_cases_that_say_so_share_a_process(run):

@@ -13,6 +13,8 @@ from typing import Any, Callable
 from asv_runner import discovery
 from asv_runner.benchmarks.mark import SkipNotImplemented
 
+from .stopwatch import Stopwatch
+
 CACHE_FILE = Path("cache.pickle")  # in the working directory, as under asv
 
 
@@ -91,6 +93,17 @@ class LoadedCase:
     def warmup_time(self) -> float:
         """The seconds of warm-up that the benchmark asks for, or a negative number."""
         return float(self._benchmark.warmup_time)
+
+    def sample(self, number: int) -> tuple[float, float | None]:
+        """As `time`, and beside it the time on a free core, where `Stopwatch` can tell."""
+        timer = getattr(self._benchmark, "timer", None)
+        if timer is None:  # a raw timing, which runs in another process
+            return self.time(number), None
+        self._benchmark.timer = stopwatch = Stopwatch(timer)
+        try:
+            return self.time(number), stopwatch.undisturbed / number if stopwatch.undisturbed else None
+        finally:
+            self._benchmark.timer = timer
 
     def time(self, number: int) -> float:
         """Seconds per call over `number` calls, by the benchmark's own clock and with its setups untimed."""

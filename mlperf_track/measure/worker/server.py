@@ -56,8 +56,8 @@ class Service:
             elif end >= deadline:
                 return {"number": number, "call_seconds": (end - start) / number}
 
-    def sample(self, number: int) -> float:
-        return self.case.time(number)
+    def sample(self, number: int) -> tuple[float, float | None]:
+        return self.case.sample(number)
 
     # What only `explain` needs is imported late, so that it adds nothing to a measured process's memory.
 

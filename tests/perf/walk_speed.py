@@ -1,0 +1,57 @@
+"""`walk` against `asv run ALL`, on 200 commits with three culprits: python -m tests.perf.walk_speed"""
+
+import argparse
+import re
+import tempfile
+import time
+from pathlib import Path
+
+from tests import toy
+from tests.perf import trials
+
+COMMITS = 200
+CULPRITS = {47: 1.3, 108: 1 / 1.3, 163: 1.2}  # the second undoes the first
+
+
+def history():
+    factor = 1
+    for number in range(COMMITS):
+        factor *= CULPRITS.get(number, 1)
+        yield trials.working(factor)
+
+
+def walk(root):
+    project = toy.project(root, list(history()))
+    started = time.monotonic()
+    done = project.track("walk")
+    seconds = time.monotonic() - started
+    changes = project.json("detect")["changes"]
+    found = sorted((project.hashes.index(change["commit"]), change["status"]) for change in changes)
+    # Commits that were only compared have no row in the results, so count them from the progress lines.
+    lines = re.findall(r"measured (\w{8})|Comparing (\w{8}) with (\w{8})", done.stderr)
+    used = {commit for line in lines for commit in line if commit}
+    print(f"walk: {found} (planted: {list(CULPRITS)}) from {len(used)} commits in {seconds:.0f} s", flush=True)
+    return seconds
+
+
+def asv_run_all(root):
+    project = toy.project(root, list(history()))
+    env = trials.with_asv_machine(project)
+    started = time.monotonic()
+    project.command("asv", "run", "ALL", env=env)
+    return time.monotonic() - started
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--no-asv", action="store_true")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as root:
+        seconds = walk(Path(root, "ours"))
+        if not args.no_asv:
+            peer = asv_run_all(Path(root, "asv"))
+            print(f"asv run ALL: {peer:.0f} s, {peer / seconds:.1f} times as long")
+
+
+if __name__ == "__main__":
+    main()
