@@ -9,7 +9,7 @@ from .harness import SEED, Size, api
 BATCHED_ENVS = 3
 EPISODE_STEPS = 50
 PENDULUM_STEPS = 25
-STEP_MDP_CALLS = 500
+STEP_MDP_CALLS = 1000
 
 
 def cheetah(env: str, device: str) -> Any:

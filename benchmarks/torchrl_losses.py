@@ -8,8 +8,6 @@ from .fixtures.rl import TorchRLWorkload
 from .fixtures.rl_losses import LOSSES
 from .harness import Size, tracks
 
-CALLS = 3
-
 
 class _Objective(TorchRLWorkload):
     timeout = 1200.0  # the largest loss takes minutes to compile
@@ -43,14 +41,14 @@ class Loss(_Objective):
 
     @staticmethod
     def ops(device: str, loss: str, mode: str, direction: str) -> int:
-        return CALLS
+        return 15 if loss == "dqn" else 3
 
     def prepare(self, device: str, loss: str, mode: str, direction: str) -> None:
         self.build(loss, device)
         self.forward = self.cleanup.enter_context(in_mode(self.objective.module, mode))
 
     def time_loss(self, device: str, loss: str, mode: str, direction: str) -> Any:
-        for _ in range(CALLS):
+        for _ in range(self.ops(device, loss, mode, direction)):
             terms = self.evaluate(self.forward, direction == "backward")
         # Under CUDA graphs the next call overwrites these.
         return {name: term.detach().clone() for name, term in terms.items()}

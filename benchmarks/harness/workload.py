@@ -145,6 +145,7 @@ class Workload:
     @staticmethod
     def release() -> None:
         """Close the prepared case and free its memory."""
+        Workload._undo_setup.close()
         if Workload._prepared is None:
             return
         workload, Workload._prepared = Workload._prepared[0], None

@@ -29,7 +29,6 @@ def set_up(monkeypatch):
         return workload
 
     yield set_up
-    Workload().teardown()
     Workload.release()
 
 
