@@ -1,5 +1,6 @@
 """Runs git, and turns its failures into one line."""
 
+import json
 import os
 import re
 import tempfile
@@ -49,6 +50,11 @@ def run_git(
         reason = next((line for line in lines if line.startswith(("fatal: ", "error: "))), lines[-1])
         raise GitError(without_credentials(reason.removeprefix("fatal: ").removeprefix("error: ")))
     return bytes(output).decode(errors="surrogateescape")
+
+
+def alternate_objects(folder: Path) -> dict[str, str]:
+    """Quoted, as a colon would split the path."""
+    return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": json.dumps(str(folder), ensure_ascii=False)}
 
 
 def without_credentials(text: str) -> str:

@@ -2,16 +2,14 @@
 
 import contextlib
 import logging
-import os
 import re
-import shutil
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from mlperf_track.history.command import GitError, run_git
+from mlperf_track.history.command import GitError, alternate_objects, run_git
+from mlperf_track.history.snapshot import commit_working_tree
 from mlperf_track.model.benchmarks import Commit
 from mlperf_track.model.errors import TrackError
 
@@ -43,7 +41,7 @@ class Repository:
         self._git_dir, self._common_dir = (path / folder for folder in folders)
 
     def git(self, *arguments: str, stdin: str = "", env: Mapping[str, str] | None = None, exact: bool = False) -> str:
-        snapshots = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{self._own_objects}"'} if self._own_objects.is_dir() else {}
+        snapshots = alternate_objects(self._own_objects) if self._own_objects.is_dir() else {}
         return run_git(self.path, *arguments, stdin=stdin, env={**snapshots, **(env or {})}, exact=exact)
 
     def git_path(self, name: str) -> Path:
@@ -116,33 +114,11 @@ class Repository:
         """The working tree, with untracked files that aren't ignored, as a child of HEAD."""
         if self.git("rev-parse", "--is-bare-repository") == "true":
             raise TrackError(f"{self.path} has no working tree, so there are no uncommitted changes to measure")
-        head = self.resolve("HEAD")
         self._own_objects.mkdir(parents=True, exist_ok=True)
         (self._own_objects.parent / ".gitignore").write_text("*\n")
-        with tempfile.TemporaryDirectory() as scratch:
-            env = {
-                "GIT_INDEX_FILE": f"{scratch}/index",
-                "GIT_OBJECT_DIRECTORY": str(self._own_objects),
-                "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{self.git_path("objects")}"',
-            }
-            # A fixed identity and date give the same tree the same hash, and so its stored results.
-            for role in ("AUTHOR", "COMMITTER"):
-                env |= {f"GIT_{role}_NAME": "mlperf-track", f"GIT_{role}_EMAIL": ""}
-                env[f"GIT_{role}_DATE"] = f"@{head.date} +0000"
-            with contextlib.suppress(FileNotFoundError):
-                shutil.copy2(self._git_dir / "index", env["GIT_INDEX_FILE"])
-            whole_index = ("-c", "core.splitIndex=false")
-            paths = self.git("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *self._not_outputs())
-            self.git(
-                *whole_index, "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths, env=env
-            )
-            tree = self.git(*whole_index, "write-tree", env=env)
-            made = self.git("commit-tree", "--no-gpg-sign", "-p", head.hash, "-m", "Uncommitted changes", tree, env=env)
-        return self.resolve(made)
-
-    def _not_outputs(self) -> list[str]:
-        inside = [folder for folder in self._outputs if self.path in folder.parents]
-        return [f":(exclude,literal){os.path.relpath(folder, self.path)}" for folder in inside]
+        objects = {"GIT_OBJECT_DIRECTORY": str(self._own_objects), **alternate_objects(self.git_path("objects"))}
+        head = self.resolve("HEAD")
+        return self.resolve(commit_working_tree(self.path, self._git_dir / "index", head, objects, self._outputs))
 
     @cached_property
     def _tip(self) -> str:

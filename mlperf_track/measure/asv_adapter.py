@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -48,8 +49,8 @@ class Command:
 def _as_track_error() -> Iterator[None]:
     try:
         yield
-    except (util.UserError, ValueError, TypeError, IndexError) as error:
-        raise TrackError(str(error).partition(" Available: ")[0]) from None
+    except (util.UserError, ValueError, TypeError, IndexError, re.error) as error:
+        raise TrackError(f"in the config: {str(error).partition(' Available: ')[0]}") from None
 
 
 def matrix_entries(
@@ -112,6 +113,7 @@ class _ProvidedEnvironment(environment.Environment):  # type: ignore[misc]
         self, conf: Any, python: str, requirements: dict[str, str], tagged: dict[tuple[str, str], str]
     ) -> None:
         self._entry = _entry(python, dict(requirements), tagged)
+        self._requirements = requirements  # the base class reads it before it sets it
         super().__init__(conf, python, requirements, tagged)
 
     def create(self) -> None:

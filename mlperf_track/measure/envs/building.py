@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from mlperf_track.history.checkout import check_out
 from mlperf_track.measure.envs.base import Spec, digest
 from mlperf_track.measure.envs.builds import BuildFacts
 from mlperf_track.measure.envs.programs import run_program
@@ -17,7 +16,7 @@ from mlperf_track.model.errors import BuildError, TrackError
 from mlperf_track.project import Project
 
 _DEFAULT_TIMEOUT = 600  # asv's
-_GPU_DEVICES = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")  # NVIDIA, WSL, AMD
+_GPU_DEVICES = ("nvidia[0-9]*", "dxg", "kfd")  # NVIDIA, WSL, AMD
 
 
 class Builder:
@@ -30,7 +29,7 @@ class Builder:
 
     def check_out(self, slot: Slot, commit_hash: str) -> Path:
         """The folder to build in."""
-        check_out(self._project.repository, commit_hash, slot.checkout)
+        slot.check_out(self._project.repository, commit_hash)
         if (slot.checkout / ".gitmodules").exists():
             update = ["git", "-c", "protocol.file.allow=always", "submodule", "update", "--init", "--recursive"]
             if (done := run_program(update, slot.checkout, slot.variables(), self._timeout)).code:
@@ -98,7 +97,7 @@ class Builder:
 
     def _variables(self, slot: Slot) -> dict[str, str]:
         # Given a CUDA toolkit but no GPU to compile for, torch's extension builder crashes unless told an architecture.
-        has_gpu = any(Path(device).exists() for device in _GPU_DEVICES)
+        has_gpu = any(any(Path("/dev").glob(device)) for device in _GPU_DEVICES)
         return {**({} if has_gpu else {"TORCH_CUDA_ARCH_LIST": "8.0+PTX"}), **slot.variables(), **self._spec.build_vars}
 
     def _provide(self, slot: Slot, needs: Sequence[str], base: Sequence[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """An environment that we install commits into."""
 
+import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,8 @@ from mlperf_track.measure.envs.recipes import Order, PinsRecipe, Recipe, Release
 from mlperf_track.measure.envs.slots import PAIR, Slot, SlotState, claim_slot
 from mlperf_track.model.errors import BuildError
 from mlperf_track.project import Project
+
+logger = logging.getLogger(__name__)
 
 _RUNNER_VERSION = version("asv-runner")
 
@@ -66,6 +69,8 @@ class ManagedEnvironment(Environment):
             return state
         if content in self._failures:
             raise self._failures[content]
+        if state is None:
+            logger.info("Setting up an environment for %s", self.testbed.env_name)
         try:
             with slot.changing():
                 tracked = self._recipe.fill(slot, order)

@@ -14,6 +14,8 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock, Timeout
 
+from mlperf_track.history.checkout import check_out
+from mlperf_track.history.git import Repository
 from mlperf_track.measure.envs.base import Spec, digest
 from mlperf_track.measure.envs.conda import conda_packages, create_conda
 from mlperf_track.measure.envs.distributions import (
@@ -130,6 +132,10 @@ class Slot:
         if done.code:
             raise done.installer_error(f"cannot install {wheel.name}")
 
+    def check_out(self, repository: Repository, commit_hash: str) -> None:
+        check_out(repository, commit_hash, self.checkout)
+        shutil.rmtree(self._bytecode_of(self.checkout), ignore_errors=True)
+
     def variables(self) -> dict[str, str]:
         """The process environment for what runs in this slot."""
         env = clean_environment()
@@ -160,7 +166,6 @@ class Slot:
 
     def _drop_bytecode(self, replaced: Sequence[Distribution]) -> None:
         """Python trusts bytecode while its source keeps the size and the second, as two commits' files can."""
-        shutil.rmtree(self._bytecode_of(self.checkout), ignore_errors=True)
         cached = self._bytecode_of(self.site_packages)
         for module in {top_level(path) for distribution in replaced for path in recorded_files(distribution)}:
             shutil.rmtree(cached / module, ignore_errors=True)

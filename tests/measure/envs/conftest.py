@@ -1,0 +1,34 @@
+import subprocess
+
+import pytest
+
+from mlperf_track.measure.environments import environments
+from mlperf_track.project import open_project
+from tests import package_index
+
+
+@pytest.fixture
+def index(monkeypatch):
+    with package_index.serving(monkeypatch) as index:
+        yield index
+
+
+@pytest.fixture
+def environment_of():
+    def only_environment(project, **history):
+        [environment] = environments(open_project(project.config, **history))
+        return environment
+
+    return only_environment
+
+
+@pytest.fixture
+def evaluate(tmp_path):
+    """What an expression about `toy` gives at a commit."""
+
+    def run(environment, commit_hash, expression, **options):
+        with environment.install(commit_hash, **options) as installation:
+            command = [installation.python, "-c", f"import os, toy; print({expression})"]
+            return subprocess.check_output(command, env=installation.env, cwd="/", text=True).strip()
+
+    return run
