@@ -1,0 +1,1 @@
+"""Why a case changed: the function, the dependency and the output behind it."""

@@ -1,0 +1,147 @@
+"""Explain what paired measurement found between two commits."""
+
+import logging
+import math
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mlperf_track.explain import surroundings
+from mlperf_track.explain.carriers import weigh_packages
+from mlperf_track.explain.outputs import compare_outputs
+from mlperf_track.explain.ranking import explained_share, rank_edited, rank_operators
+from mlperf_track.explain.recording import Recording, Sides, at_last_look, both_sides, record
+from mlperf_track.explain.source import trace_to_source
+from mlperf_track.measure.progress import Budget
+from mlperf_track.measure.session import Session
+from mlperf_track.measure.suite import Target
+from mlperf_track.model.benchmarks import Commit
+from mlperf_track.model.errors import TrackError
+from mlperf_track.model.findings import Comparison, Explanation
+
+log = logging.getLogger(__name__)
+
+MOST_FUNCTIONS = 50
+LITTLE = 0.5  # of the change
+OUT_OF_TIME = "Not profiled: the budget was spent."
+
+
+@dataclass(frozen=True)
+class Depth:
+    """How far to go. The default is for a command whose main job is another."""
+
+    patience: float = 20.0  # seconds after which doubtful functions get no more rounds
+    packages: bool = False  # measure each moved package alone
+    source: bool = False  # bisect the repository behind a release
+    source_repo: str | None = None
+
+
+def explain_pair(
+    session: Session,
+    base: Commit,
+    head: Commit,
+    evidence: Sequence[tuple[Target, Comparison]],
+    depth: Depth,
+    *,
+    keep: bool = True,
+) -> list[Explanation]:
+    """What goes wrong becomes a note. Each stage is stored as it ends, since the next can take hours."""
+    what = evidence[0][0].case.label if len(evidence) == 1 else f"{len(evidence)} cases"
+    log.info("Explaining %s against %s: %s", head.name, base.name, what)
+    found = _keep(session, _examine(session, base, head, evidence, depth), (), keep)
+    if depth.packages:
+        found = _keep(session, weigh_packages(session, found, [target for target, _ in evidence]), found, keep)
+    if depth.source:
+        found = _keep(session, trace_to_source(session.project, found, session.options, depth.source_repo), found, keep)
+    return found
+
+
+def _keep(session: Session, found: list[Explanation], stored: Sequence[Explanation], keep: bool) -> list[Explanation]:
+    new = [each for each in found if each not in stored and OUT_OF_TIME not in each.notes]
+    if keep and new:
+        session.project.store.save_explanations([replace(each, measured_at=int(time.time())) for each in new])
+    return found
+
+
+def _examine(
+    session: Session, base: Commit, head: Commit, evidence: Sequence[tuple[Target, Comparison]], depth: Depth
+) -> list[Explanation]:
+    blank = [Explanation(target.case, base.hash, head.hash, evidence=comparison) for target, comparison in evidence]
+    if not session.options.budget.left:
+        return [replace(each, notes=(OUT_OF_TIME,)) for each in blank]
+    obstacles = {target.case: _obstacle(target, comparison) for target, comparison in evidence}
+    recordings = {
+        target.case: Recording(target, (comparison.before or 1, comparison.after or 1), comparison.verdict.differs)
+        for target, comparison in evidence
+        if not obstacles[target.case]
+    }
+    identical = session.environment.content_key(base.hash) == session.environment.content_key(head.hash)
+    try:
+        with both_sides(session.lab, (base.hash, head.hash)) as sides, tempfile.TemporaryDirectory() as folder:
+            patience = Budget(0 if identical else depth.patience)
+            record(sides, list(recordings.values()), Path(folder), session.options.budget, patience)
+            packages = tuple(surroundings.moved_packages(session, sides))
+            stored = surroundings.moved_in_stored_runs(session, base.hash, head.hash, packages)
+            blank = [replace(each, dependencies=packages, system=tuple(stored)) for each in blank]
+            return [
+                _conclude(each, recordings[each.case], sides, identical)
+                if each.case in recordings
+                else replace(each, notes=(f"Not profiled: {obstacles[each.case]}.",))
+                for each in blank
+            ]
+    except TrackError as error:
+        return [replace(each, notes=(f"Not explained: {error}",)) for each in blank]
+
+
+def _obstacle(target: Target, comparison: Comparison) -> str:
+    """Why a case can't be profiled, if it can't."""
+    if comparison.unusable or (comparison.verdict.differs and comparison.reason):
+        return comparison.reason
+    if not target.benchmark.is_timing:
+        return "the benchmark is no timing"
+    if target.case.name.rpartition(".")[2].lower().startswith("timeraw"):
+        return "a timeraw benchmark runs in a process of its own"
+    return ""
+
+
+def _conclude(explanation: Explanation, recording: Recording, sides: Sides, identical: bool) -> Explanation:
+    settings = surroundings.moved_settings(sides, [side["system"] for side in recording.surroundings])
+    explanation = replace(explanation, system=(*settings, *explanation.system))
+    if not at_last_look(recording.functions):
+        return replace(explanation, notes=(f"Not profiled: {recording.failure}" if recording.failure else OUT_OF_TIME,))
+    if identical:
+        explanation = replace(explanation, notes=("Both commits install the same files.",))
+    else:
+        explanation = _with_functions(explanation, recording)
+    output = compare_outputs(*recording.outputs)
+    notes = (*explanation.notes, *([f"The output is not comparable: {output.reason}."] if output.reason else ()))
+    return replace(explanation, output_changed=output.changed, output_example=output.example, notes=notes)
+
+
+def _with_functions(explanation: Explanation, recording: Recording) -> Explanation:
+    scale, ranking, roots = recording.scale, recording.ranking(), [side["roots"] for side in recording.surroundings]
+    functions = ranking.sure[:MOST_FUNCTIONS]
+    operator_rounds = at_last_look(recording.operators)
+    share = explained_share(functions, scale) if recording.differs else None
+    return replace(
+        explanation,
+        functions=surroundings.mark_touched(functions, roots),
+        edited=surroundings.mark_touched(rank_edited(recording.functions, scale) if functions else (), roots),
+        operators=tuple(rank_operators(operator_rounds, scale).sure[:MOST_FUNCTIONS]) if operator_rounds else (),
+        explained_share=share,
+        notes=tuple(_notes(recording, share, ranking.is_settled)),
+    )
+
+
+def _notes(recording: Recording, share: float | None, settled: bool) -> Iterator[str]:
+    if share is not None and share < LITTLE:
+        yield (
+            f"The profile explains little of the change: {math.floor(100 * share)}%. The rest is spread thinly"
+            " over many functions, or lost in noise."
+        )
+    if not settled:
+        yield f"More functions may have changed: {len(recording.functions)} pairs of processes left some in doubt."
+    if recording.operator_failure:
+        yield f"torch's profiler failed: {recording.operator_failure}"

@@ -1,0 +1,90 @@
+"""Profiles as plain data, and how the functions of two commits correspond."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+
+class Function(NamedTuple):
+    file: str  # from its import root; empty for an operator
+    name: str  # qualified
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a function took of one timed call, under the profiler."""
+
+    own: float = 0.0  # seconds, with the built-ins that it calls
+    calls: float = 0.0
+    total: float = 0.0  # with everything that it calls
+    events: float = 0.0  # how many times the profiler's overhead for a call is in `own`
+    native: Mapping[str, float] = field(default_factory=dict)  # the part of `own` in each built-in
+    code: frozenset[str] = frozenset()  # digests: a property's getter and setter, or two lambdas, share a name
+
+
+Profile = dict[Function, Cost]
+Round = tuple[Profile, Profile]  # base and head, from one fresh pair of processes
+NOT_RUN = Cost()
+
+
+def from_entries(entries: Iterable[Mapping[str, Any]]) -> Profile:
+    """From the worker's. A comprehension adds to its function's own time, but is no call of it."""
+    groups = defaultdict(list)
+    for entry in entries:
+        groups[Function(entry["file"], entry["name"])].append(entry)
+    profile = {}
+    for function, parts in groups.items():
+        outer = [part for part in parts if not part["inner"]] or parts
+        native: defaultdict[str, float] = defaultdict(float)
+        for part in parts:
+            for name, seconds in part["native"].items():
+                native[name] += seconds
+        profile[function] = Cost(
+            own=sum(part["own"] for part in parts),
+            calls=sum(part["calls"] for part in outer),
+            total=sum(part["total"] for part in outer),
+            events=sum(part["events"] for part in parts),
+            native=native,
+            code=frozenset(part["code"] for part in outer),
+        )
+    return profile
+
+
+def from_operators(operators: Mapping[str, Sequence[float]]) -> Profile:
+    return {Function("", name): Cost(seconds, calls) for name, (seconds, calls) in operators.items()}
+
+
+def typical(profiles: Sequence[Profile]) -> Profile:
+    """One profile for a process. A busy machine only ever adds time, so times are lower quartiles."""
+    merged = {}
+    for function in {function for profile in profiles for function in profile}:
+        costs = sorted((profile.get(function, NOT_RUN) for profile in profiles), key=lambda cost: cost.own)
+        quartile = len(costs) // 4
+        if (chosen := costs[quartile]) is not NOT_RUN:
+            total = sorted(cost.total for cost in costs)[quartile]
+            calls = statistics.median(cost.calls for cost in costs)
+            merged[function] = Cost(chosen.own, calls, total, chosen.events, chosen.native, chosen.code)
+    return merged
+
+
+def follow_moves(rounds: Sequence[Round]) -> list[Round]:
+    """Give the head's name to a function that only moved to another file, or was only renamed."""
+    before, after = ({function: cost for pair in rounds for function, cost in pair[side].items()} for side in (0, 1))
+    moves: dict[Function, Function] = {}
+    likenesses: tuple[Callable[[Function, Cost], Hashable], ...] = (
+        lambda function, _: function.name,
+        lambda _, cost: cost.code,
+    )
+    for likeness in likenesses:
+        gone = {each: likeness(each, before[each]) for each in before.keys() - after.keys() - moves.keys()}
+        new = {each: likeness(each, after[each]) for each in after.keys() - before.keys() - set(moves.values())}
+        new_by_likeness = _unambiguous(new)
+        moves |= {old: new_by_likeness[key] for key, old in _unambiguous(gone).items() if key in new_by_likeness}
+    return [({moves.get(function, function): cost for function, cost in base.items()}, head) for base, head in rounds]
+
+
+def _unambiguous(keys: Mapping[Function, Hashable]) -> dict[Hashable, Function]:
+    counts = Counter(keys.values())
+    return {key: function for function, key in keys.items() if key and counts[key] == 1}

@@ -1,0 +1,136 @@
+"""Profile both sides in turns, over several fresh pairs of processes."""
+
+import contextlib
+import logging
+import random
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mlperf_track.explain.profiles import Profile, Round, from_entries, from_operators, typical
+from mlperf_track.explain.ranking import Ranking, Scale, rank_functions
+from mlperf_track.measure.lab import Lab
+from mlperf_track.measure.process import CaseFailed, CaseSkipped
+from mlperf_track.measure.progress import Budget, Ticker
+from mlperf_track.measure.side import Side
+from mlperf_track.measure.suite import Target
+from mlperf_track.stats.paired import LOOKS, Pair
+
+log = logging.getLogger(__name__)
+Sides = tuple[Side, Side]
+Overrides = Mapping[str, str | None]
+
+MOST_ROUNDS = 20
+MOST_TURNS = 12  # of profiles for each side in a round
+ROUND_SECONDS = 0.6  # of profiles per case: slow calls get fewer turns
+OUTPUT_ROUNDS = (2, 1, 1)  # outputs kept from the first rounds: they must agree within a process and between them
+
+
+@dataclass
+class Recording:
+    target: Target
+    seconds: Pair  # of one unprofiled call
+    differs: bool  # paired measurement is sure of a change
+    functions: list[Round] = field(default_factory=list)
+    operators: list[Round] = field(default_factory=list)
+    outputs: tuple[list[Any], list[Any]] = field(default_factory=lambda: ([], []))
+    surroundings: list[dict[str, Any]] = field(default_factory=list)  # the base's and the head's
+    failure: str = ""
+    operator_failure: str = ""
+
+    @property
+    def scale(self) -> Scale:
+        return Scale(self.seconds, self.target.ops, min(side["overhead"] for side in self.surroundings))
+
+    def ranking(self) -> Ranking:
+        return rank_functions(at_last_look(self.functions), self.scale)
+
+
+def at_last_look(rounds: list[Round]) -> list[Round]:
+    """Evidence is judged after fixed numbers of rounds only."""
+    return rounds[: max((look for look in LOOKS if look <= len(rounds)), default=0)]
+
+
+@contextlib.contextmanager
+def both_sides(lab: Lab, commits: Sequence[str], overrides: Sequence[Overrides] = ({}, {})) -> Iterator[Sides]:
+    """Raises BuildError."""
+    sides = {}
+    with contextlib.ExitStack() as stack:
+        for slot, index in sorted(zip(lab.slots(*commits), (0, 1), strict=True)):
+            installation = stack.enter_context(lab.environment.install(commits[index], slot, overrides[index]))
+            sides[index] = stack.enter_context(Side(installation, lab.suite))
+        yield sides[0], sides[1]
+
+
+def record(sides: Sides, recordings: Sequence[Recording], folder: Path, budget: Budget, patience: Budget) -> None:
+    """Fill the recordings in. Once `patience` is spent, doubts are no reason for more rounds."""
+    active = list(recordings)
+    ticker = Ticker()
+    while active and budget.left:
+        if ticker.is_due():
+            log.info("  round %d: %d of %d left", len(active[0].functions) + 1, len(active), len(recordings))
+        for recording in active:
+            try:
+                if budget.left:
+                    _round(sides, recording, folder)
+            except (CaseFailed, CaseSkipped) as error:
+                recording.failure = str(error).partition("\n")[0]
+                for side in sides:
+                    side.end_process()
+        for side in sides:
+            side.end_process()
+        active = [recording for recording in active if not _is_complete(recording, patience)]
+
+
+def _is_complete(recording: Recording, patience: Budget) -> bool:
+    rounds = len(recording.functions)
+    if recording.failure or rounds not in LOOKS:
+        return bool(recording.failure)
+    ranking = recording.ranking()
+    too_soon = recording.differs and not ranking.sure and rounds == LOOKS[0]
+    return rounds >= MOST_ROUNDS or not patience.left or (ranking.is_settled and not too_soon)
+
+
+def _round(sides: Sides, recording: Recording, folder: Path) -> None:
+    for side in sides:
+        side.open(recording.target)
+    for side in sides:
+        side.ready()
+    done = len(recording.functions)
+    for _ in range(OUTPUT_ROUNDS[done] if done < len(OUTPUT_ROUNDS) else 0):
+        for side, outputs in zip(sides, recording.outputs, strict=True):
+            outputs.append(side.call("output", folder=tempfile.mkdtemp(dir=folder)))
+    functions = _profiles(sides, min(side.call("warm_up")["number"] for side in sides))
+    recording.surroundings = recording.surroundings or [side.call("surroundings") for side in sides]
+    recording.functions.append(functions)
+    if not _record_operators(sides, recording):
+        for side in sides:
+            side.end_process()
+        return
+    for side in sides:
+        side.finish()
+
+
+def _profiles(sides: Sides, number: int) -> Round:
+    profiles: tuple[list[Profile], list[Profile]] = ([], [])
+    deadline = time.monotonic() + ROUND_SECONDS
+    while len(profiles[0]) < MOST_TURNS and (not profiles[0] or time.monotonic() < deadline):
+        for index in random.sample((0, 1), 2):
+            profiles[index].append(from_entries(sides[index].call("profile", number=number)))
+    return typical(profiles[0]), typical(profiles[1])
+
+
+def _record_operators(sides: Sides, recording: Recording) -> bool:
+    """Returns whether the workers are still fit. If torch's profiler fails, the functions are worth having alone."""
+    if recording.operator_failure or (recording.operators and not any(recording.operators[0])):
+        return True
+    try:
+        base, head = (from_operators(side.call("operators")) for side in sides)
+    except (CaseFailed, CaseSkipped) as error:
+        recording.operator_failure = str(error).partition("\n")[0]
+        return False
+    recording.operators.append((base, head))
+    return True
