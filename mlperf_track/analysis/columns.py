@@ -89,11 +89,12 @@ def _renamed(cases: list[Case], renames: Mapping[str, str], catalog: Catalog) ->
     def follow(case: Case) -> Case:
         for _ in renames:  # a chain can't be longer
             key = case.label if case.label in renames else case.name
-            if key not in renames:
+            new = renames.get(key)
+            # "a" → "a(64)" is about the case without parameters, not about the benchmark's other cases.
+            if new is None or (key != case.label and new.endswith(")")):
                 break
             used.add(key)
-            new = renames[key]
-            case = by_label.get(new) or _parse_label(new) if key == case.label else Case(new, case.params)
+            case = (by_label.get(new) or _parse_label(new)) if key == case.label else Case(new, case.params)
         return case
 
     present = {case: follow(case) for case in cases}

@@ -157,7 +157,8 @@ def _named(chains: list[list[Stretch]]) -> list[Track]:
     for chain, label in zip(chains, labels, strict=True):
         first = chain[0].runs[0]
         slug = re.sub(r"[^a-z0-9.]+", "-", f"{first.machine}-{first.header.env_name}".lower())[:_LONGEST_SLUG]
-        digest = hashlib.sha256(ascii((first.machine, chain[0].setup)).encode()).hexdigest()[:6]
+        origin = first.machine, first.header.env_name, first.header.params.get("cpu")
+        digest = hashlib.sha256(ascii(origin).encode()).hexdigest()[:6]
         if labels.count(label) > 1:
             label += f" · {dict(chain[-1].setup.hardware).get('CPU', first.machine)}"
         name = _unused(f"{slug.strip('-.') or 'lane'}-{digest}", {track.id for track in tracks}, "{}-{}")

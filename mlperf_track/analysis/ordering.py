@@ -1,9 +1,10 @@
 """Puts measured commits in order: by the repository where it knows them, else by date."""
 
-import heapq
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+
+import numpy as np
 
 from mlperf_track.history.git import Repository
 from mlperf_track.model.benchmarks import Commit
@@ -53,10 +54,18 @@ def _by_repository(stored: dict[str, Commit], repository: Repository) -> Order:
     if aside:
         warnings.append(f"{_counted(aside)} not on the tracked branch's first-parent line, and shown all the same")
 
-    merged = heapq.merge(ordered, unknown, key=lambda commit: commit.date)  # keeps the order within each
-    ranks = {commit.hash: rank for rank, commit in enumerate(merged)}
+    ranks = {commit.hash: rank for rank, commit in enumerate(_merged_by_date(list(ordered), unknown))}
     commits = stored | known
     return Order(commits, {name: ranks[commit.hash] for name, commit in commits.items()}, positions, warnings)
+
+
+def _merged_by_date(ordered: list[Commit], unknown: list[Commit]) -> list[Commit]:
+    """A history's dates are not in order, so each unknown commit goes where the fewest of them contradict it."""
+    dates = np.array([commit.date for commit in ordered])
+    agreements = (np.cumsum(np.r_[0, np.where(dates <= commit.date, 1, -1)]) for commit in unknown)
+    places = [len(dates) - int(agreement[::-1].argmax()) for agreement in agreements]
+    placed = [*zip(places, unknown, strict=True), *enumerate(ordered)]
+    return [commit for _, commit in sorted(placed, key=lambda pair: pair[0])]
 
 
 def hashes_in_range(commit_range: str, order: Order, repository: Repository | None) -> set[str]:

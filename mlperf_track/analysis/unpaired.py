@@ -20,10 +20,11 @@ from mlperf_track.model.findings import Comparison, Verdict
 from mlperf_track.model.series import Lane
 from mlperf_track.model.units import Direction, Kind, kind_of
 from mlperf_track.project import Project
-from mlperf_track.stats.run_noise import FEWEST_STEPS, RunNoise, run_noise
+from mlperf_track.stats.run_noise import FEWEST_STEPS, RunNoise, run_noise, suite_floor
 
 NO_HISTORY = f"the noise between runs is unknown: it takes {FEWEST_STEPS + 1} other stored runs"
-WITHIN_NOISE = "within the noise of this series"
+WITHIN_NOISE = "this series is too noisy to tell"
+WITHIN_SUITE_NOISE = "among this many benchmarks, noise can do that"
 _HISTORY_ROWS = 100  # the nearest ones: a machine's noise changes over the years
 _VERDICTS = {Kind.REGRESSION: Verdict.SLOWER, Kind.IMPROVEMENT: Verdict.FASTER, Kind.CHANGED: Verdict.CHANGED}
 
@@ -35,7 +36,7 @@ def compare_stored(project: Project, base: str, head: str, selection: Selection,
     if not pairs:
         raise TrackError(f"{base} and {head} were not measured on the same machine and environment")
     family = sum(len(pair.base.readings.keys() & pair.head.readings.keys()) for pair in pairs)
-    return [pair.compare(case, threshold, family) for pair in pairs for case in pair.base.readings | pair.head.readings]
+    return [comparison for pair in pairs for comparison in pair.compare(threshold, family)]
 
 
 def _sides(project: Project, name: str, lanes: list[Lane], selection: Selection) -> Side | dict[str, Side]:
@@ -96,7 +97,15 @@ class _Pair:
         others = [row for row, commit in enumerate(commits) if commit.hash not in (self.base.commit, self.head.commit)]
         self._nearest_first = np.array(sorted(others, key=lambda row: min(abs(row - at) for at in self._rows)), np.intp)
 
-    def compare(self, case: Case, threshold: float, family: int) -> Comparison:
+    def compare(self, threshold: float, family: int) -> list[Comparison]:
+        comparisons = {case: self._describe(case, threshold) for case in self.base.readings | self.head.readings}
+        # One that has a reason is settled already.
+        noises = {case: self._noise(one) for case, one in comparisons.items() if not one.reason}
+        floor = suite_floor([noise for noise in noises.values() if noise], family)
+        comparisons |= {case: _judge(comparisons[case], noise, family, floor) for case, noise in noises.items()}
+        return list(comparisons.values())
+
+    def _describe(self, case: Case, threshold: float) -> Comparison:
         old, new = self.base.readings.get(case), self.head.readings.get(case)
         newest = new or self.base.readings[case]
         before = None if old is None or old.state is not State.MEASURED else old.value * newest.ops / old.ops
@@ -124,7 +133,7 @@ class _Pair:
             return replace(comparison, verdict=verdict, reason=reason)
         if obstacle := self._obstacle(old, new):
             return replace(comparison, reason=f"not comparable: {obstacle}")
-        return self._judge(comparison, before, after, family)
+        return comparison
 
     def _obstacle(self, old: Reading, new: Reading) -> str:
         if old.series.unit != new.series.unit:
@@ -136,32 +145,38 @@ class _Pair:
         crossed = [one.reason for one in breaks if min(self._rows) < one.row <= max(self._rows)]
         return ", ".join(dict.fromkeys(crossed or _differences(self.base.setup, self.head.setup)))
 
-    def _judge(self, comparison: Comparison, before: float, after: float, family: int) -> Comparison:
-        # Speed varies by factors. Values that reach zero or below are judged as shares of the larger one.
-        scale = None if min(before, after) > 0 else max(abs(before), abs(after)) or 1
-        effect = math.log(after) - math.log(before) if scale is None else (after - before) / scale
-        gain = -effect if comparison.direction is Direction.LOWER_IS_BETTER else effect
-        comparison = replace(comparison, speedup=None if scale else _factor(gain))
-        noise = self._noise(comparison, scale)
-        if noise is None:
-            return replace(comparison, reason=NO_HISTORY)
-        margin, limit = noise.margin(), math.log1p(comparison.threshold)
-        comparison = replace(comparison, interval=None if scale else (_factor(gain - margin), _factor(gain + margin)))
-        if abs(effect) > max(limit, noise.margin(family)):
-            return replace(comparison, verdict=_VERDICTS[kind_of(before, after, comparison.direction)])
-        if abs(effect) + margin <= limit:
-            return replace(comparison, verdict=Verdict.SAME)
-        return replace(comparison, reason=WITHIN_NOISE)
-
-    def _noise(self, comparison: Comparison, scale: float | None) -> RunNoise | None:
+    def _noise(self, comparison: Comparison) -> RunNoise | None:
         column = self._columns.get((comparison.case, comparison.unit))
         if self.lane is None or column is None:
             return None
-        values = self.lane.values[:, column]
-        usable = values > 0 if scale is None else ~np.isnan(values)
+        values, scale = self.lane.values[:, column], _levels(comparison)[2]
+        usable = ~np.isnan(values) if scale else values > 0
         rows = np.sort(self._nearest_first[usable[self._nearest_first]][:_HISTORY_ROWS])
-        history = np.log(values[rows]) if scale is None else values[rows] / scale
-        return run_noise(np.split(history, np.searchsorted(rows, [one.row for one in self.lane.series[column].breaks])))
+        history = values[rows] / scale if scale else np.log(values[rows])
+        return run_noise(history, rows, [one.row for one in self.lane.series[column].breaks])
+
+
+def _levels(comparison: Comparison) -> tuple[float, float, float | None]:
+    """Speed varies by factors. Values that reach zero or below have a scale instead: the larger of the two."""
+    before, after = comparison.before or 0, comparison.after or 0
+    return before, after, None if min(before, after) > 0 else max(abs(before), abs(after)) or 1
+
+
+def _judge(comparison: Comparison, noise: RunNoise | None, family: int, floor: float) -> Comparison:
+    before, after, scale = _levels(comparison)
+    effect = (after - before) / scale if scale else math.log(after) - math.log(before)
+    gain = -effect if comparison.direction is Direction.LOWER_IS_BETTER else effect
+    comparison = replace(comparison, speedup=None if scale else _factor(gain))
+    if noise is None:
+        return replace(comparison, reason=NO_HISTORY)
+    margin, limit = noise.margin(), math.log1p(comparison.threshold)
+    comparison = replace(comparison, interval=None if scale else (_factor(gain - margin), _factor(gain + margin)))
+    is_exact = margin == 0  # such as a count, which the machine's spikes don't reach
+    if abs(effect) > max(limit, noise.margin(family), 0 if is_exact else floor):
+        return replace(comparison, verdict=_VERDICTS[kind_of(before, after, comparison.direction)])
+    if abs(effect) + margin <= limit:
+        return replace(comparison, verdict=Verdict.SAME)
+    return replace(comparison, reason=WITHIN_SUITE_NOISE if abs(effect) > max(limit, margin) else WITHIN_NOISE)
 
 
 def _without_two_values(old: Reading | None, new: Reading | None) -> tuple[Verdict, str]:

@@ -33,7 +33,7 @@ _UNIT_BY_NAME = (
 _Ops = Annotated[float, msgspec.Meta(ge=0, le=1e300)] | None
 
 
-class Version(msgspec.Struct, omit_defaults=True):
+class Version(msgspec.Struct):
     """The part of a benchmark's entry that gives meaning to its values."""
 
     name: str

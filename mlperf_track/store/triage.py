@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 
@@ -19,16 +19,25 @@ FORMAT = 1
 _MAX_BYTES = 4 * MEGABYTE
 _NEW_FILE = f"# Decisions made with `mlperf-track triage`. Commit this file; you may edit it.\nversion = {FORMAT}\n"
 
-_Hash = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-fA-F]{7,64}\Z")]
+_HASH = re.compile(r"[0-9a-fA-F]{7,64}")
+
+
+def _check_hashes(*hashes: str | None) -> None:
+    for text in hashes:
+        if text is not None and not _HASH.fullmatch(text):
+            raise ValueError(f"{text!r} is not a commit's hash, or its first 7 digits or more")
 
 
 class Remark(msgspec.Struct, omit_defaults=True):
     """About the changes at one commit."""
 
-    commit: _Hash
-    since: _Hash | None = None  # the last commit that was measured before it
+    commit: str
+    since: str | None = None  # the last commit that was measured before it
     note: str = ""
     benchmarks: dict[str, float] = {}  # label → the change as it was seen, in percent. Empty: all at this very commit
+
+    def __post_init__(self) -> None:
+        _check_hashes(self.commit, self.since)
 
 
 class Mute(msgspec.Struct, omit_defaults=True):
@@ -43,9 +52,12 @@ class Mute(msgspec.Struct, omit_defaults=True):
 
 
 class Exclusion(msgspec.Struct, omit_defaults=True):
-    commit: _Hash
+    commit: str
     machine: str | None = None
     note: str = ""
+
+    def __post_init__(self) -> None:
+        _check_hashes(self.commit)
 
 
 Entry = Remark | Mute | Exclusion

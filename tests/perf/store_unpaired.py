@@ -10,7 +10,7 @@ import sys
 
 import numpy as np
 
-from mlperf_track.stats.run_noise import run_noise
+from mlperf_track.stats.run_noise import run_noise, suite_floor
 
 LIMIT = math.log1p(0.05)
 TRIALS = 30
@@ -21,7 +21,9 @@ def trial(noise, history, rng):
     start = rng.integers(len(noise) - history - 1)
     runs = noise[start : start + history + 2]
     columns = runs.T[np.isfinite(runs).all(axis=0)]
-    margins = [max(LIMIT, run_noise([column[:-2]]).margin(len(columns))) for column in columns]
+    noises = [run_noise(column[:-2], np.arange(history)) for column in columns]
+    floor = suite_floor(noises, len(columns))
+    margins = [max(LIMIT, floor, one.margin(len(columns))) for one in noises]
     return columns[:, -1] - columns[:, -2], np.array(margins)
 
 
