@@ -53,7 +53,7 @@ def _list_entries(index: LaneIndex, changes: dict[int, list[PlacedChange]]) -> l
     lane = index.lane
     latest = lane.values[index.sparklines.newest_rows(), np.arange(len(lane.series))].tolist()
     entries = []
-    for column, (series, (_, state)) in enumerate(zip(lane.series, index.newest, strict=True)):
+    for column, (series, state) in enumerate(zip(lane.series, index.newest_states, strict=True)):
         entry = _describe(series) | {
             "latest": latest[column],
             "state": state,

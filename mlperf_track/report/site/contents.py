@@ -19,7 +19,7 @@ class LaneIndex:
         self.row_of = {commit.hash: row for row, commit in enumerate(lane.commits)}
         # A case whose unit changed has two series, and the current one is the later.
         self.column_of = {(series.case, series.unit): column for column, series in enumerate(lane.series)}
-        self.newest = _newest_states(lane)
+        self.newest_states = _newest_states(lane)
         self.sparklines = Sparklines(lane)
         self.series_sparklines = self.sparklines.of_all_series()
         self.sparkline_of = dict(zip((series.case for series in lane.series), self.series_sparklines, strict=True))
@@ -44,7 +44,7 @@ class Contents:
         index = self.lanes[change.lane]
         column = index.column_of[change.case, change.unit]
         record = change_record(change, index.lane.series[column].direction)
-        return PlacedChange(change, column, _row_of(change.commit, index), record)
+        return PlacedChange(change, column, _row_of(change, index), record)
 
     def _add_sparklines(self) -> None:
         by_lane = defaultdict(list)
@@ -60,19 +60,21 @@ class Contents:
                     placed.record.spark, placed.record.step = picture, step
 
 
-def _newest_states(lane: Lane) -> list[tuple[int, int]]:
-    """For each series, the last row that has anything to say about it, and the state there."""
+def _newest_states(lane: Lane) -> list[int]:
+    """Each series' state in the last row that has anything to say about it."""
     if not lane.commits:
         return []
     rows = len(lane.commits) - 1 - (lane.states[::-1] != np.uint8(State.ABSENT)).argmax(axis=0)
-    return list(zip(rows.tolist(), lane.states[rows, np.arange(len(rows))].tolist(), strict=True))
+    return list(lane.states[rows, np.arange(len(rows))].tolist())
 
 
-def _row_of(commit: Commit, index: LaneIndex) -> int:
+def _row_of(change: Change, index: LaneIndex) -> int:
     """A paired measurement can pin a change on a commit without a row. It then shows at the next one."""
+    commit, commits = change.commit, index.lane.commits
     if (row := index.row_of.get(commit.hash)) is not None:
         return row
-    commits = index.lane.commits
+    if (row := index.row_of.get(change.previous_commit.hash)) is not None:
+        return min(row + 1, len(commits) - 1)
     return next((row for row, later in enumerate(commits) if later.date >= commit.date), len(commits) - 1)
 
 

@@ -1,11 +1,13 @@
 """The front page. Each list's start is in `index.html`, and the rest loads a page at a time."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+
+import numpy as np
 
 from mlperf_track.model.benchmarks import Case, Commit, State
 from mlperf_track.model.findings import Change, Status
-from mlperf_track.model.series import Analysis
+from mlperf_track.model.series import Analysis, Lane
 from mlperf_track.model.units import Kind
 from mlperf_track.report.site.commits import all_explanations, loose_comparisons
 from mlperf_track.report.site.contents import Contents, PlacedChange
@@ -54,10 +56,13 @@ def _commit_groups(changes: list[PlacedChange]) -> dict[str, list[Record]]:
 
 
 def _commit_group(group: list[PlacedChange]) -> Record:
+    """The few changes shown are of different benchmarks where possible, which says more about the commit."""
+    first_of = {placed.record.name: place for place, placed in reversed(list(enumerate(group)))}
+    preferred = dict.fromkeys([*sorted(first_of.values()), *range(min(len(group), CHANGES_PER_COMMIT))])
     return {
         "commit": group[0].change.commit,
         "count": len(group),
-        "changes": [placed.record for placed in group[:CHANGES_PER_COMMIT]],
+        "changes": [group[place].record for place in sorted(list(preferred)[:CHANGES_PER_COMMIT])],
     }
 
 
@@ -89,7 +94,7 @@ def _by_reason(contents: Contents, wanted: State) -> list[Record]:
     """One item for the cases of a benchmark whose newest result has this state for one reason."""
     groups: dict[tuple[str, str, str], Record] = {}
     for lane_id, index in contents.lanes.items():
-        for series, (row, state) in zip(index.lane.series, index.newest, strict=True):
+        for column, (series, state) in enumerate(zip(index.lane.series, index.newest_states, strict=True)):
             if state != wanted or series.removed or series.muted:
                 continue
             key = (lane_id, series.case.name, series.reason)
@@ -97,11 +102,19 @@ def _by_reason(contents: Contents, wanted: State) -> list[Record]:
                 groups[key] = case_record(series.case) | {
                     "lane": lane_id,
                     "reason": shorten(series.reason, REASON_LENGTH),
-                    "commit": index.lane.commits[row],
+                    "since": _start_of_state(index.lane, column),
                     "count": 0,
                 }
             groups[key]["count"] += 1
-    return _newest_first(groups.values())
+    return sorted(groups.values(), key=lambda group: -group["since"].date)
+
+
+def _start_of_state(lane: Lane, column: int) -> Commit:
+    """The first of the series' newest results that all have the same state."""
+    rows = np.flatnonzero(lane.states[:, column])
+    states = lane.states[rows, column]
+    others = np.flatnonzero(states != states[-1])
+    return lane.commits[int(rows[others[-1] + 1 if others.size else 0])]
 
 
 def _comparison_groups(analysis: Analysis, known: Mapping[str, Commit]) -> list[Record]:
@@ -117,7 +130,3 @@ def _comparison_groups(analysis: Analysis, known: Mapping[str, Commit]) -> list[
             times[head] = max(times[head], measured_at)
     heads = sorted(verdicts, key=times.__getitem__, reverse=True)
     return [{"commit": known[head], "verdicts": verdicts[head]} for head in heads]
-
-
-def _newest_first(items: Iterable[Record]) -> list[Record]:
-    return sorted(items, key=lambda item: -item["commit"].date)

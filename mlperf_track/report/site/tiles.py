@@ -1,4 +1,4 @@
-"""A lane's values, cut into binary tiles of some rows by some series. `decodeTile` in data.js reads them."""
+"""A lane's values, cut into binary tiles of some rows by some series. `decodeTile` in tiles.js reads them."""
 
 import itertools
 import zlib

@@ -11,13 +11,30 @@ async function benchmarkPage(query) {
   const view = await (sweeping ? sweepView(choice, sweepable, query, commits) : historyView(choice, query, commits));
   const { code } = await loadDetails(family[0]);
   const { unit, direction } = choice.matching()[0] ?? family[0];
-  const better = direction === "unknown" ? "neither way is known to be better" : `${unit === "seconds" ? "higher" : direction} is better`;
-  const views = sweepable.length > 0 && switchGroup("View", "view", [["history", "History"], ["sweep", "Sweep"]], sweeping ? "sweep" : "history");
+  const better =
+    direction === "unknown"
+      ? "neither way is known to be better"
+      : `${unit === "seconds" ? "higher" : direction} is better`;
+  const views =
+    sweepable.length > 0 &&
+    switchGroup(
+      "View",
+      "view",
+      [
+        ["history", "History"],
+        ["sweep", "Sweep"],
+      ],
+      sweeping ? "sweep" : "history",
+    );
   return {
     ...view,
     title: name,
     content: [
-      h(".page-head", h("h1", breakable(name)), remarks(shownUnit(unit), better, family.every((series) => series.removed) && "no longer in the suite")),
+      h(
+        ".page-head",
+        h("h1", breakable(name)),
+        remarks(shownUnit(unit), better, family.every((series) => series.removed) && "no longer in the suite"),
+      ),
       casePicker(choice, view.sweptAxis),
       h(".card.chart-card", h(".toolbar", views, view.tools), view.chart),
       view.content,
@@ -29,25 +46,46 @@ async function benchmarkPage(query) {
 async function historyView(choice, query, commits) {
   const matching = choice.matching();
   const lines = await Promise.all(matching.slice(0, MAX_LINES).map((series) => loadLine(series, choice)));
-  const all = unique(lines.flatMap((line) => line.points.map((point) => point.commit))).sort((a, b) => a.place - b.place);
+  const all = unique(lines.flatMap((line) => line.points.map((point) => point.commit))).sort(
+    (a, b) => a.place - b.place,
+  );
   if (!all.length) return { chart: h("p.blank", "No result has this combination of values.") };
 
-  const ends = [commits.find(query.get("from"))?.place ?? all[0].place, commits.find(query.get("to"))?.place ?? all.at(-1).place];
+  const ends = [
+    commits.find(query.get("from"))?.place ?? all[0].place,
+    commits.find(query.get("to"))?.place ?? all.at(-1).place,
+  ];
   const inRange = all.filter((commit) => commit.place >= Math.min(...ends) && commit.place <= Math.max(...ends));
   const shown = inRange.length ? inRange : all;
   const byDate = query.get("x") === "date";
-  const scale = scaleOf(query, lines.map((line) => line.points.map((point) => point.y)));
+  const scale = scaleOf(
+    query,
+    lines.map((line) => line.points.map((point) => point.y)),
+  );
   const chart = historyChart({ lines, commits: shown, byDate, scale, marked: commits.find(query.get("at")) });
   return {
     mounted: chart.mounted,
     leave: chart.leave,
     tools: [
-      switchGroup("Horizontal axis", "x", [["commit", SITE.releases ? "Releases" : "Commits"], ["date", "Dates"]], byDate ? "date" : "commit"),
+      switchGroup(
+        "Horizontal axis",
+        "x",
+        [
+          ["commit", SITE.releases ? "Releases" : "Commits"],
+          ["date", "Dates"],
+        ],
+        byDate ? "date" : "commit",
+      ),
       scaleSwitch(scale),
       csvButton(matching, shown),
     ],
     chart: [chart.element, overlayNote(matching.length)],
-    content: [rangePanel(all, shown, lines, query), troubleSection(lines), changesSection(lines, commits), breaksSection(lines)],
+    content: [
+      rangePanel(all, shown, lines, query),
+      troubleSection(lines),
+      changesSection(lines, commits),
+      breaksSection(lines),
+    ],
   };
 }
 
@@ -62,7 +100,10 @@ async function loadLine(series, choice) {
 }
 
 function overlayNote(count) {
-  return count > MAX_LINES && h("p.lead", `The first ${MAX_LINES} of ${count} lines are drawn. Choose fewer values to see others.`);
+  return (
+    count > MAX_LINES &&
+    h("p.lead", `The first ${MAX_LINES} of ${count} lines are drawn. Choose fewer values to see others.`)
+  );
 }
 
 function rangePanel(all, shown, lines, query) {
@@ -74,9 +115,24 @@ function rangePanel(all, shown, lines, query) {
   return section(
     "Range",
     null,
-    selected ? "This command finds the commits in the range that changed the speed." : "Drag over the chart or choose two ends, to zoom in and get the bisect command.",
-    h(".toolbar", commitField("From", all, from, "from"), commitField("To", all, to, "to"), selected && [compare, reset]),
-    selected && from !== to && commandBox(bisectCommand(from, to, lines.map((line) => line.series))),
+    selected
+      ? "This command finds the commits in the range that changed the speed."
+      : "Drag over the chart or choose two ends, to zoom in and get the bisect command.",
+    h(
+      ".toolbar",
+      commitField("From", all, from, "from"),
+      commitField("To", all, to, "to"),
+      selected && [compare, reset],
+    ),
+    selected &&
+      from !== to &&
+      commandBox(
+        bisectCommand(
+          from,
+          to,
+          lines.map((line) => line.series),
+        ),
+      ),
   );
 }
 
@@ -85,16 +141,29 @@ function troubleSection(lines) {
   function row({ series, points, reason }) {
     const { state, commit } = points.at(-1);
     const when = h("span", state === State.FAILED ? "failed at " : "skipped at ", commitChip(commit));
-    return h(".trouble", caseName(series), remarks(laneNote(series.lane), when, !reason && "no reason was recorded"), reasonText(reason));
+    return h(
+      ".trouble",
+      caseName(series),
+      remarks(laneNote(series.lane), when, !reason && "no reason was recorded"),
+      reasonText(reason),
+    );
   }
   return troubled.length > 0 && section("Without a newest value", null, null, h(".card.rows", troubled.map(row)));
 }
 
 function changesSection(lines, commits) {
-  const changes = lines.flatMap((line) => line.changes.map(([, hash, change]) => ({ line, change, commit: commits.find(hash) })));
+  const changes = lines.flatMap((line) =>
+    line.changes.map(([, hash, change]) => ({ line, change, commit: commits.find(hash) })),
+  );
   changes.sort((a, b) => b.commit.place - a.commit.place || b.commit.date - a.commit.date);
   function row({ line, change, commit }) {
-    const title = h("a.commit-title", { href: commitLink(commit) }, h("span.commit-chip", commitName(commit)), " ", commit.subject);
+    const title = h(
+      "a.commit-title",
+      { href: commitLink(commit) },
+      h("span.commit-chip", commitName(commit)),
+      " ",
+      commit.subject,
+    );
     return changeRow({ ...change, lane: null }, title, formatDate(commit.date), lines.length > 1 && line.label);
   }
   if (!changes.length) return section("Changes", null, `None of ${formatPercent(SITE.threshold)} or more was found.`);
@@ -104,11 +173,21 @@ function changesSection(lines, commits) {
 function breaksSection(lines) {
   const breaks = new Map();
   for (const line of lines) {
-    for (const { point, reason } of breaksOf(line)) breaks.set(point.commit.hash + reason, { commit: point.commit, reason });
+    for (const { point, reason } of breaksOf(line))
+      breaks.set(point.commit.hash + reason, { commit: point.commit, reason });
   }
-  const row = ({ commit, reason }) => h(".trouble", commitChip(commit), " ", reason, " ", h("span.quiet", formatDate(commit.date)));
+  const row = ({ commit, reason }) =>
+    h(".trouble", commitChip(commit), " ", reason, " ", h("span.quiet", formatDate(commit.date)));
   const newestFirst = [...breaks.values()].sort((a, b) => b.commit.place - a.commit.place);
-  return breaks.size > 0 && section("Breaks", breaks.size, "Values on the two sides of a break can't be compared.", pagedCard(newestFirst, row, 5));
+  return (
+    breaks.size > 0 &&
+    section(
+      "Breaks",
+      breaks.size,
+      "Values on the two sides of a break can't be compared.",
+      pagedCard(newestFirst, row, 5),
+    )
+  );
 }
 
 /** The breaks that have results on both sides, each with the first point after it. */

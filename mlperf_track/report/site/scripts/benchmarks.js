@@ -27,8 +27,12 @@ async function benchmarksPage(query) {
     ["lane", "Machine", (series) => series.lane, (lane) => SITE.lanes[lane]],
   ];
   const stateTest = SERIES_FILTERS[query.get("state")]?.[1] ?? (() => true);
-  const passes = (series) => facets.every(([name, , valueOf]) => !query.get(name) || query.get(name) === valueOf(series));
-  const listed = sortSeries(all.filter((series) => passes(series) && stateTest(series)), query.get("sort") ?? "name");
+  const passes = (series) =>
+    facets.every(([name, , valueOf]) => !query.get(name) || query.get(name) === valueOf(series));
+  const listed = sortSeries(
+    all.filter((series) => passes(series) && stateTest(series)),
+    query.get("sort") ?? "name",
+  );
 
   const [body, count, more] = [h("tbody"), h("p.lead", { role: "status" }), h("div")];
   function redraw(text) {
@@ -42,11 +46,27 @@ async function benchmarksPage(query) {
   const filter = (name, label, options) =>
     selectField(label, [["", "All"], ...options], query.get(name) ?? "", (value) => goHere({ [name]: value || null }));
   const filters = facets.map(([name, label, valueOf, textOf = String]) =>
-    filter(name, label, unique(all.map(valueOf)).sort(compareText).map((value) => [value, textOf(value)])),
+    filter(
+      name,
+      label,
+      unique(all.map(valueOf))
+        .sort(compareText)
+        .map((value) => [value, textOf(value)]),
+    ),
   );
-  const states = filter("state", "Show", Object.entries(SERIES_FILTERS).map(([name, [text]]) => [name, text]));
+  const states = filter(
+    "state",
+    "Show",
+    Object.entries(SERIES_FILTERS).map(([name, [text]]) => [name, text]),
+  );
   const sort = query.get("sort") ?? "name";
-  const head = h("tr", sortHeader("name", "Benchmark", sort), h("th", "History"), sortHeader("latest", "Latest", sort), sortHeader("change", "Last change", sort));
+  const head = h(
+    "tr",
+    sortHeader("name", "Benchmark", sort),
+    h("th", "History"),
+    sortHeader("latest", "Latest", sort),
+    sortHeader("change", "Last change", sort),
+  );
   return {
     title: "Benchmarks",
     content: [
@@ -78,7 +98,12 @@ function seriesRow(series) {
   const flags = present([series.removed ? "removed" : state, series.muted && "muted"]);
   return h(
     "tr",
-    h("td", h("a", { href: seriesLink(series) }, caseName(series)), flags.map((flag) => [" ", tag(flag)]), remarks(laneNote(series.lane))),
+    h(
+      "td",
+      h("a", { href: seriesLink(series) }, caseName(series)),
+      flags.map((flag) => [" ", tag(flag)]),
+      remarks(laneNote(series.lane)),
+    ),
     h("td", sparkline(series.spark)),
     h("td", formatValue(series.latest, series)),
     h("td", series.change && changePill({ ...series, ...series.change })),

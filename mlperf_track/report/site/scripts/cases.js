@@ -12,12 +12,18 @@ function axisNames(series) {
 
 /** A series' value on each axis, by the axis' key in the URL. */
 function coordinatesOf(series) {
-  return new Map([...axisNames(series).map((name, index) => [`p-${name}`, series.params[index]]), ["lane", series.lane], ["unit", series.unit]]);
+  return new Map([
+    ...axisNames(series).map((name, index) => [`p-${name}`, series.params[index]]),
+    ["lane", series.lane],
+    ["unit", series.unit],
+  ]);
 }
 
 function chooseCases(family, query, catalog) {
   const coordinates = new Map(family.map((series) => [series, coordinatesOf(series)]));
-  const keys = unique([...coordinates.values()].flatMap((one) => [...one.keys()])).sort((a, b) => b.startsWith("p-") - a.startsWith("p-"));
+  const keys = unique([...coordinates.values()].flatMap((one) => [...one.keys()])).sort(
+    (a, b) => b.startsWith("p-") - a.startsWith("p-"),
+  );
   const axes = keys.map((key) => ({
     key,
     isParameter: key.startsWith("p-"),
@@ -25,13 +31,20 @@ function chooseCases(family, query, catalog) {
     values: unique(family.map((series) => coordinates.get(series).get(key))).filter((value) => value != null),
     textOf: key === "lane" ? (lane) => SITE.lanes[lane] : unquoted,
   }));
-  const linked = query.has("case") && family.findLast((series) => series.label === caseLabel({ name: series.name, params: query.getAll("case") }));
+  const linked =
+    query.has("case") &&
+    family.findLast((series) => series.label === caseLabel({ name: series.name, params: query.getAll("case") }));
   const usual = coordinates.get(linked || usualSeries(family, catalog));
   const overlaid = axes.filter((axis) => axis.isParameter).at(-1);
   for (const axis of axes) {
     const asked = query.getAll(axis.key).filter((value) => axis.values.includes(value));
     const everything = !linked && axis.key !== "unit" && (family.length <= MAX_LINES || axis === overlaid);
-    axis.chosen = asked.length ? asked : everything ? axis.values : [usual.get(axis.key) ?? axis.values[0]];
+    const working = axis.values.filter((value) =>
+      family.some((series) => series.latest != null && coordinates.get(series).get(axis.key) === value),
+    );
+    axis.chosen = [asked, everything ? working : [], [usual.get(axis.key) ?? axis.values[0]]].find(
+      (values) => values.length,
+    );
   }
   const others = (free) => axes.filter((axis) => axis !== free);
   return {
@@ -39,8 +52,11 @@ function chooseCases(family, query, catalog) {
     valueOn: (axis, series) => coordinates.get(series).get(axis.key),
     /** The series with a chosen value on each axis that they have, apart from `free`. */
     matching(free) {
-      const fits = (series, axis) => !coordinates.get(series).has(axis.key) || axis.chosen.includes(coordinates.get(series).get(axis.key));
-      return family.filter((series) => others(free).every((axis) => fits(series, axis))).sort((a, b) => a.removed - b.removed);
+      const fits = (series, axis) =>
+        !coordinates.get(series).has(axis.key) || axis.chosen.includes(coordinates.get(series).get(axis.key));
+      return family
+        .filter((series) => others(free).every((axis) => fits(series, axis)))
+        .sort((a, b) => a.removed - b.removed);
     },
     /** What tells a series from the others that are drawn. */
     describe(series, free) {
@@ -48,7 +64,9 @@ function chooseCases(family, query, catalog) {
       const telling = own.filter((axis) => axis.chosen.length > 1);
       const parameters = own.filter((axis) => axis.isParameter);
       const named = [telling, parameters, own.filter((axis) => axis.key === "lane")].find((some) => some.length);
-      return named.map((axis) => (axis.isParameter ? `${axis.title}=` : "") + axis.textOf(coordinates.get(series).get(axis.key))).join(", ");
+      return named
+        .map((axis) => (axis.isParameter ? `${axis.title}=` : "") + axis.textOf(coordinates.get(series).get(axis.key)))
+        .join(", ");
     },
   };
 }
@@ -70,8 +88,17 @@ function casePicker({ axes }, sweptAxis) {
   }
   function chips(axis) {
     const isAll = axis.chosen.length === axis.values.length;
-    const all = h("button.plain", { type: "button", "data-key": axis.key, onclick: () => choose(axis, isAll ? axis.values[0] : axis.values) }, isAll ? "first only" : "all");
-    const list = h(axis.values.length > MAX_CHIPS ? ".chips.many" : ".chips", { role: "group", "aria-label": axis.title }, axis.values.map((value) => chip(axis, value)), axis.key !== "unit" && all);
+    const all = h(
+      "button.plain",
+      { type: "button", "data-key": axis.key, onclick: () => choose(axis, isAll ? axis.values[0] : axis.values) },
+      isAll ? "first only" : "all",
+    );
+    const list = h(
+      axis.values.length > MAX_CHIPS ? ".chips.many" : ".chips",
+      { role: "group", "aria-label": axis.title },
+      axis.values.map((value) => chip(axis, value)),
+      axis.key !== "unit" && all,
+    );
     return [h("span.axis", axis.title), list];
   }
   const choosable = axes.filter((axis) => axis !== sweptAxis && axis.values.length > 1);

@@ -1,7 +1,10 @@
 // Shell commands for readers to copy.
 
 function shellWord(word) {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
+  if (/^[\w@%+:,./-]+$/.test(word)) return word;
+  // Most parameters hold single quotes, which read better inside double ones where those expand nothing.
+  if (word.includes("'") && !/["`!]|\$(?!$)|\\([\\$\n]|$)/.test(word)) return `"${word}"`;
+  return `'${word.replaceAll("'", `'"'"'`)}'`;
 }
 
 function revision(commit) {

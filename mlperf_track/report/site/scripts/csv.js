@@ -1,6 +1,19 @@
 // Downloading a chart's values.
 
-const CSV_COLUMNS = ["benchmark", "machine", "commit", "tags", "date", "subject", "state", "value", "unit", "low_quartile", "high_quartile", "ops_per_second"];
+const CSV_COLUMNS = [
+  "benchmark",
+  "machine",
+  "commit",
+  "tags",
+  "date",
+  "subject",
+  "state",
+  "value",
+  "unit",
+  "low_quartile",
+  "high_quartile",
+  "ops_per_second",
+];
 const STATE_NAMES = ["absent", "measured", "failed", "skipped"];
 
 /** A spreadsheet runs text that starts like a formula, even in quotes. A leading apostrophe keeps it text. */
@@ -22,7 +35,9 @@ function csvButton(seriesList, commits) {
   async function download() {
     const wanted = new Set(commits);
     const points = await Promise.all(seriesList.map(loadPoints));
-    const rows = seriesList.flatMap((series, index) => points[index].filter((point) => wanted.has(point.commit)).map((point) => csvRow(series, point)));
+    const rows = seriesList.flatMap((series, index) =>
+      points[index].filter((point) => wanted.has(point.commit)).map((point) => csvRow(series, point)),
+    );
     const text = [CSV_COLUMNS, ...rows].map((row) => `${row.map(csvCell).join(",")}\r\n`).join("");
     const href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" })); // Excel needs the mark to read UTF-8
     h("a", { href, download: `${seriesList[0].name.replace(/[^\w.-]+/g, "_")}.csv` }).click();

@@ -51,7 +51,12 @@ function roundRatio([before, after], comparison) {
 
 function roundsTable(comparison, base, head) {
   const row = (round, index) =>
-    h("tr", h("td", index + 1), round.map((value) => h("td", formatValue(value, comparison))), h("td", formatRatio(roundRatio(round, comparison))));
+    h(
+      "tr",
+      h("td", index + 1),
+      round.map((value) => h("td", formatValue(value, comparison))),
+      h("td", formatRatio(roundRatio(round, comparison))),
+    );
   return table(["Round", commitName(base), commitName(head), "Change"], comparison.rounds.map(row));
 }
 
@@ -65,12 +70,23 @@ function roundsPicture(comparison) {
   const band = [1 / (1 + comparison.threshold), 1 + comparison.threshold];
   const logs = [...ratios, ...ends, ...band, estimate].map(Math.log);
   const [low, high] = [Math.min(...logs), Math.max(...logs)];
-  const place = (ratio) => 12 + (76 * (Math.log(ratio) - low)) / (high - low);
+  const place = (ratio) => 24 + (62 * (Math.log(ratio) - low)) / (high - low);
   const at = (ratio) => `${place(ratio)}%`;
   const label = (ratio, y, text) => svg("text", { x: at(ratio), y }, text);
   return svg(
     "svg",
-    { class: `rounds ${VERDICT_KINDS[comparison.verdict] ?? "neutral"}`, role: "img", "aria-label": "The rounds and the interval, as in the table" },
+    {
+      class: `rounds ${VERDICT_KINDS[comparison.verdict] ?? "neutral"}`,
+      role: "img",
+      "aria-label": "The rounds and the interval, as in the table",
+    },
+    [
+      ["rounds", 34],
+      ["interval", 56],
+    ].map(([name, y]) => [
+      svg("text", { class: "caption", x: 0, y: y + 4 }, name),
+      svg("line", { class: "guide", x1: 52, x2: "100%", y1: y, y2: y }),
+    ]),
     svg("rect", { class: "band", x: at(band[0]), width: `${place(band[1]) - place(band[0])}%`, y: 18, height: 48 }),
     svg("line", { class: "zero", x1: at(1), x2: at(1), y1: 18, y2: 66 }),
     label(1, 12, `no change ±${formatPercent(comparison.threshold)}`),

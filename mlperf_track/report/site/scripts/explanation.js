@@ -3,23 +3,44 @@
 const FIRST_FUNCTIONS = 10;
 
 function explanationCard(explanation, commits, open) {
-  const { functions, operators, dependencies, system, notes, source_commits: sourceCommits, output_changed: outputChanged } = explanation;
+  const {
+    functions,
+    operators,
+    dependencies,
+    system,
+    notes,
+    source_commits: sourceCommits,
+    output_changed: outputChanged,
+  } = explanation;
   const part = (title, shown, content) => shown && [h("h3", title), content()];
   return h(
     "details.card.explanation",
     { open },
-    h("summary", caseName(explanation), h("span.quiet", ` against ${commitName(commits.find(explanation.base))}`), outputChanged && [" ", tag("output changed", null, "warning")]),
+    h(
+      "summary",
+      caseName(explanation),
+      h("span.quiet", ` against ${commitName(commits.find(explanation.base))}`),
+      outputChanged && [" ", tag("output changed", null, "warning")],
+    ),
     part("Commits behind this release", sourceCommits.length > 0, () => h("ul.plain", sourceCommits.map(sourceCommit))),
     h("h3", "Where the time went"),
     h("p.lead", shareText(explanation)),
     functions.length > 0 && timeDifference(functions),
     part("Operators", operators.length > 0, () => timeDifference(operators)),
     h("h3", "Output"),
-    h("p", outputChanged == null ? "Not comparable." : outputChanged ? "The output changed." : "The output is the same."),
+    h(
+      "p",
+      outputChanged == null ? "Not comparable." : outputChanged ? "The output changed." : "The output is the same.",
+    ),
     explanation.output_example && h("pre", { tabindex: 0 }, explanation.output_example),
     part("Dependencies that moved", dependencies.length > 0, () => differenceTable("Package", dependencies)),
     part("System", system.length > 0, () => differenceTable("Setting", system)),
-    part("Notes", notes.length > 0, () => h("ul", notes.map((note) => h("li", note)))),
+    part("Notes", notes.length > 0, () =>
+      h(
+        "ul",
+        notes.map((note) => h("li", note)),
+      ),
+    ),
   );
 }
 
@@ -31,7 +52,9 @@ function shareText({ functions, explained_share: share }) {
 
 function sourceCommit(commit) {
   const name = commit.hash.slice(0, 10);
-  const chip = SITE.sourceUrl ? h("a.commit-chip", { href: SITE.sourceUrl + encodeURIComponent(commit.hash), rel: "noreferrer" }, name) : h("span.commit-chip", name);
+  const chip = SITE.sourceUrl
+    ? h("a.commit-chip", { href: SITE.sourceUrl + encodeURIComponent(commit.hash), rel: "noreferrer" }, name)
+    : h("span.commit-chip", name);
   return h("li", chip, " ", commit.subject, remarks(commit.author, formatDate(commit.date)));
 }
 
@@ -55,17 +78,41 @@ function timeDifference(functions) {
         one.touched && [" ", tag("file changed", "This commit changed the function's file", "warning")],
         remarks(one.file),
       ),
-      h(".bars", { "aria-hidden": "true" }, h("i.zero", { style: `left: ${percent(-least)}` }), h(`i.bar.${kind}`, { style: `left: ${percent(Math.min(difference, 0) - least)}; width: ${percent(Math.abs(difference))}` })),
-      h(".times", h("b", (difference > 0 ? "+" : "") + formatDuration(difference)), remarks(`${time(one.before)} → ${time(one.after)}`)),
+      h(
+        ".bars",
+        { "aria-hidden": "true" },
+        h("i.zero", { style: `left: ${percent(-least)}` }),
+        h(`i.bar.${kind}`, {
+          style: `left: ${percent(Math.min(difference, 0) - least)}; width: ${percent(Math.abs(difference))}`,
+        }),
+      ),
+      h(
+        ".times",
+        h("b", (difference > 0 ? "+" : "") + formatDuration(difference)),
+        remarks(`${time(one.before)} → ${time(one.after)}`),
+      ),
     );
   }
   const list = h(".functions");
-  return [h(".function.heads", h("span"), h(".bars", h("span", least < 0 && "← less time"), h("span", most > 0 && "more time →"))), list, fillInPages(list, functions, row, FIRST_FUNCTIONS)];
+  return [
+    h(
+      ".function.heads",
+      h("span"),
+      h(".bars", h("span", least < 0 && "← less time"), h("span", most > 0 && "more time →")),
+    ),
+    list,
+    fillInPages(list, functions, row, FIRST_FUNCTIONS),
+  ];
 }
 
 function differenceTable(title, differences) {
   const anyAlone = differences.some(({ speedup }) => speedup != null);
   const row = ({ name, before, after, speedup }) =>
-    h("tr", h("th", { scope: "row" }, name), [before, after].map((value) => h("td", value ?? h("span.quiet", "absent"))), anyAlone && h("td", speedup == null ? h("span.quiet", "not measured") : formatRatio(speedup)));
+    h(
+      "tr",
+      h("th", { scope: "row" }, name),
+      [before, after].map((value) => h("td", value ?? h("span.quiet", "absent"))),
+      anyAlone && h("td", speedup == null ? h("span.quiet", "not measured") : formatRatio(speedup)),
+    );
   return table(present([title, "Before", "After", anyAlone && "Speed, moved alone"]), differences.map(row));
 }

@@ -1,7 +1,17 @@
 // How values, changes and commits read. The numbers agree with model/units.py and report/text.py.
 
-const PREFIXES = [["T", 1e12], ["G", 1e9], ["M", 1e6], ["k", 1e3]];
-const DURATIONS = [["s", 1], ["ms", 1e-3], ["µs", 1e-6], ["ns", 1e-9]];
+const PREFIXES = [
+  ["T", 1e12],
+  ["G", 1e9],
+  ["M", 1e6],
+  ["k", 1e3],
+];
+const DURATIONS = [
+  ["s", 1],
+  ["ms", 1e-3],
+  ["µs", 1e-6],
+  ["ns", 1e-9],
+];
 const compareText = new Intl.Collator("en", { numeric: true }).compare;
 
 function caseLabel({ name, params }) {
@@ -61,7 +71,10 @@ function shownRatio(speedup, { unit, direction }) {
 function formatInterval(finding) {
   if (!finding.interval || finding.interval.includes(null)) return "";
   const ends = finding.interval.map((end) => shownRatio(end, finding));
-  return ends.sort((a, b) => a - b).map(formatRatio).join(" to ");
+  return ends
+    .sort((a, b) => a - b)
+    .map(formatRatio)
+    .join(" to ");
 }
 
 function formatPercent(share) {

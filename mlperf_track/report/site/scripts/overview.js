@@ -50,7 +50,14 @@ function headline() {
 }
 
 function totals(sections) {
-  const names = { regressions: "Open regressions", improvements: "Improvements", watch: "To watch", failing: "Failing", skipped: "Skipped", noisy: "Too noisy" };
+  const names = {
+    regressions: "Regressions",
+    improvements: "Improvements",
+    watch: "To watch",
+    failing: "Failing",
+    skipped: "Skipped",
+    noisy: "Too noisy",
+  };
   function jump(name) {
     const heading = sections.get(name).querySelector("h2");
     heading.tabIndex = -1;
@@ -86,7 +93,8 @@ function commitGroup({ commit, count, changes }) {
     "article.card.rows",
     commitHeading(commit, doubt, explained && h("a", { href: commitLink(commit) }, "see why")),
     changes.map((change) => changeRow(change, changeLink(change, commit))),
-    count > changes.length && h("a.rest", { href: commitLink(commit) }, `${(count - changes.length).toLocaleString("en")} more here`),
+    count > changes.length &&
+      h("a.rest", { href: commitLink(commit) }, `${(count - changes.length).toLocaleString("en")} more here`),
   );
 }
 
@@ -114,7 +122,7 @@ function troubleRow(item) {
     ".trouble",
     h("a", { href: seriesLink(item) }, caseName(item)),
     item.count > 1 && h("span.quiet", ` and ${counted(item.count - 1, "more case")}`),
-    remarks(laneNote(item.lane), h("span", "at ", commitChip(item.commit)), !item.reason && "no reason was recorded"),
+    remarks(laneNote(item.lane), h("span", "since ", commitChip(item.since)), !item.reason && "no reason was recorded"),
     reasonText(item.reason),
   );
 }
@@ -127,12 +135,21 @@ function reasonText(reason) {
 }
 
 function comparedRow({ commit, verdicts }) {
-  return h(".trouble", commitHeading(commit, Object.entries(verdicts).map(([verdict, count]) => `${count} ${verdict}`)));
+  return h(
+    ".trouble",
+    commitHeading(
+      commit,
+      Object.entries(verdicts).map(([verdict, count]) => `${count} ${verdict}`),
+    ),
+  );
 }
 
 function dataNotes() {
   const leftOut = Object.entries(SITE.leftOut).filter(([, count]) => count);
   const notes = [...SITE.warnings, ...leftOut.map(([why, count]) => `${counted(count, "value")} left out: ${why}`)];
-  const list = h("ul.card.notes", notes.map((note) => h("li", note)));
+  const list = h(
+    "ul.card.notes",
+    notes.map((note) => h("li", note)),
+  );
   return notes.length > 0 && section("Notes on the data", null, `${counted(SITE.valuesRead, "value")} read.`, list);
 }

@@ -12,8 +12,6 @@ const MARKERS = [
   "M-1.4-.5H1.4V.5H-1.4Z",
 ];
 const MAX_LINES = MARKERS.length;
-const LOG_SCALE_FROM = 30; // lines this many times apart can't share a linear axis
-const SMALLEST_SPAN = 0.2; // of the values' size, so that slight noise looks slight
 const PLOT_FONT = `12px ${getComputedStyle(document.body).fontFamily}`;
 
 /** A theme colour as the canvas needs it. */
@@ -25,71 +23,24 @@ function themeColour(name) {
 }
 
 function shapeIcon(path, colour) {
-  return svg("svg", { class: "marker", viewBox: "-1.5 -1.5 3 3", "aria-hidden": "true" }, svg("path", { d: path, style: `fill: var(--${colour})` }));
+  return svg(
+    "svg",
+    { class: "marker", viewBox: "-1.5 -1.5 3 3", "aria-hidden": "true" },
+    svg("path", { d: path, style: `fill: var(--${colour})` }),
+  );
 }
 
 function lineIcon(index) {
   return shapeIcon(MARKERS[index], `line-${index}`);
 }
 
-/** "log" or "linear", as asked or as suits the lines. Null where some value allows no log scale. */
-function scaleOf(query, valuesByLine) {
-  const lines = valuesByLine.map((values) => values.filter(Number.isFinite).sort((a, b) => a - b)).filter((values) => values.length);
-  if (!lines.length || lines.some((values) => values[0] <= 0)) return null;
-  if (["log", "linear"].includes(query.get("scale"))) return query.get("scale");
-  const typical = lines.flatMap((values) => [0.1, 0.9].map((share) => values[Math.floor(share * values.length)]));
-  return Math.max(...typical) / Math.min(...typical) > LOG_SCALE_FROM ? "log" : "linear";
-}
-
-function scaleSwitch(scale) {
-  return scale && switchGroup("Scale", "scale", [["linear", "Linear"], ["log", "Log"]], scale);
-}
-
-function valueRange(values, log) {
-  const known = values.filter(Number.isFinite).map(log ? Math.log : Number).sort((a, b) => a - b);
-  if (!known.length) return log ? [1, 10] : [0, 1];
-  const [low, high] = [known[0], known.at(-1)];
-  const span = Math.max(high - low, SMALLEST_SPAN * (log ? 1 : Math.max(-low, high))) || 1;
-  const range = [-0.62, 0.62].map((share) => (low + high) / 2 + share * span);
-  return log ? range.map(Math.exp) : [low >= 0 && high > 0 ? Math.max(range[0], 0) : range[0], range[1]];
-}
-
-function logTicks(low, high) {
-  const decades = Math.log10(high / low);
-  const step = decades < 0.7 ? 10 ** Math.floor(Math.log10((high - low) / 2)) : 0;
-  if (step) {
-    const spaced = step * ((high - low) / step > 10 ? 2 : 1);
-    return Array.from({ length: 12 }, (_, index) => (Math.ceil(low / spaced) + index) * spaced).filter((tick) => tick <= high);
-  }
-  const ticks = [];
-  for (let power = Math.floor(Math.log10(low)); power <= Math.log10(high); power += Math.ceil(decades / 8)) {
-    ticks.push(...(decades < 3 ? [1, 2, 5] : [1]).map((factor) => factor * 10 ** power));
-  }
-  return ticks.filter((tick) => tick >= low && tick <= high);
-}
-
-function valueTick(value) {
-  const [number, prefix] = withPrefix(value, 4);
-  return `${Number(number)}${prefix}`;
-}
-
-/** Ticks at whole indexes, as many as have room for their labels. */
-function indexAxis(labels, labelWidth) {
-  return {
-    splits(plot) {
-      const every = Math.ceil((labels.length * labelWidth) / (plot.bbox.width / uPlot.pxRatio));
-      return [...labels.keys()].filter((index) => index % every === Math.floor(every / 2));
-    },
-    values: (_, ticks) => ticks.map((index) => labels[index]),
-    filter: (_, ticks) => ticks,
-  };
-}
-
 /** `draw` gets a pen. The plot follows its element's width and the theme until `leave`. */
-function makePlot({ element, xs, xRange, xAxis, time = false, values, scale, draw, cursor = {}, hooks = {} }) {
+function makePlot({ element, xs, xRange, xAxis, time = false, values, unit, scale, draw, cursor = {}, hooks = {} }) {
   let plot, observer;
   const size = () => ({ width: element.clientWidth, height: element.clientWidth < 560 ? 280 : 380 });
   const redraw = () => plot.redraw(false, true);
+  const nameUnit = (pen) =>
+    pen.text(shownUnit(unit), Math.max(-pen.textWidth(shownUnit(unit)) - 5, -52), -9, themeColour("quiet"));
   function mounted() {
     const log = scale === "log";
     const axis = { font: PLOT_FONT, stroke: () => themeColour("quiet"), ticks: { show: false } };
@@ -105,6 +56,7 @@ function makePlot({ element, xs, xRange, xAxis, time = false, values, scale, dra
         {
           ...axis,
           size: 54,
+          gap: 8,
           space: 44,
           grid: { stroke: () => themeColour("grid"), width: 1 },
           values: (_, ticks) => ticks.map(valueTick),
@@ -112,7 +64,7 @@ function makePlot({ element, xs, xRange, xAxis, time = false, values, scale, dra
         },
       ],
       cursor: { y: false, points: { show: false }, drag: { x: false, setScale: false }, ...cursor },
-      hooks: { ...hooks, draw: [(drawn) => withPen(drawn, draw)] },
+      hooks: { ...hooks, draw: [draw, nameUnit].map((step) => (drawn) => withPen(drawn, step)) },
     };
     plot = new uPlot(options, [xs, xs.map(() => 1)], element);
     observer = new ResizeObserver(() => plot.width !== element.clientWidth && plot.setSize(size()));

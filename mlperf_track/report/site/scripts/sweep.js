@@ -12,15 +12,33 @@ async function sweepView(choice, sweepable, query, commits) {
   const measured = [...points.values()].flat().filter((point) => point.state === State.MEASURED);
   const choices = unique(measured.map((point) => point.commit)).sort((a, b) => a.place - b.place);
   const commit = choices.find((one) => one === commits.find(query.get("at"))) ?? choices.at(-1);
-  const along = selectField("Along", sweepable.map(({ title }) => [title, title]), axis.title, (title) => goHere({ along: title }));
-  if (!commit) return { sweptAxis: axis, chart: [h(".toolbar", along), h("p.blank", "No result has this combination of values.")] };
+  const along = selectField(
+    "Along",
+    sweepable.map(({ title }) => [title, title]),
+    axis.title,
+    (title) => goHere({ along: title }),
+  );
+  if (!commit)
+    return {
+      sweptAxis: axis,
+      chart: [h(".toolbar", along), h("p.blank", "No result has this combination of values.")],
+    };
 
   const byLabel = new Map();
   for (const series of matching) {
     const label = choice.describe(series, axis);
     const point = points.get(series).find((one) => one.commit === commit);
-    if (!byLabel.has(label)) byLabel.set(label, steps.map(() => null));
-    if (point) byLabel.get(label)[steps.indexOf(choice.valueOn(axis, series))] = { ...point, series, y: shownValue(point.value, series) };
+    if (!byLabel.has(label))
+      byLabel.set(
+        label,
+        steps.map(() => null),
+      );
+    if (point)
+      byLabel.get(label)[steps.indexOf(choice.valueOn(axis, series))] = {
+        ...point,
+        series,
+        y: shownValue(point.value, series),
+      };
   }
   const lines = [...byLabel].slice(0, MAX_LINES).map(([label, cells]) => ({ label, cells }));
   const values = lines.map(({ cells }) => cells.map((cell) => cell?.y));
@@ -33,6 +51,7 @@ async function sweepView(choice, sweepable, query, commits) {
     xRange: [-0.5, steps.length - 0.5],
     xAxis: { ...indexAxis(labels, 14 + 7 * Math.max(...labels.map((label) => label.length))), size: 30 },
     values: values.flat(),
+    unit: matching[0].unit,
     scale,
     cursor: { show: false },
     draw: (pen) => lines.forEach((line, index) => drawSweep(pen, line, index, isNumeric(axis))),
@@ -41,7 +60,12 @@ async function sweepView(choice, sweepable, query, commits) {
     ...plot,
     sweptAxis: axis,
     tools: [scaleSwitch(scale), csvButton(matching, [commit])],
-    chart: [h(".toolbar", along, commitField("At", choices, commit, "at")), element, sweepTable(axis, steps, lines), overlayNote(byLabel.size)],
+    chart: [
+      h(".toolbar", along, commitField("At", choices, commit, "at")),
+      element,
+      sweepTable(axis, steps, lines),
+      overlayNote(byLabel.size),
+    ],
   };
 }
 
@@ -52,14 +76,23 @@ function drawSweep(pen, { cells }, index, ordered) {
     if (!Number.isFinite(cell?.y)) return;
     const at = (value) => [pen.x(step), pen.y(shownValue(value, cell.series))];
     centres.push(at(cell.value));
-    if (Number.isFinite(cell.low + cell.high)) pen.line([at(cell.low), at(cell.high)], colour, { width: 7, alpha: 0.2 });
+    if (Number.isFinite(cell.low + cell.high))
+      pen.line([at(cell.low), at(cell.high)], colour, { width: 7, alpha: 0.2 });
   });
   pen.line(centres, colour, ordered ? { width: 2 } : { alpha: 0.35 });
   pen.shapes(MARKERS[index], centres, 4, colour);
 }
 
 function sweepTable(axis, steps, lines) {
-  const text = (cell) => (cell?.state === State.MEASURED ? formatValue(cell.value, cell.series) : ["–", "", "failed", "skipped"][cell?.state ?? 0]);
-  const row = (step, index) => h("tr", h("th", { scope: "row" }, unquoted(step)), lines.map(({ cells }) => h("td", text(cells[index]))));
+  const text = (cell) =>
+    cell?.state === State.MEASURED
+      ? formatValue(cell.value, cell.series)
+      : ["–", "", "failed", "skipped"][cell?.state ?? 0];
+  const row = (step, index) =>
+    h(
+      "tr",
+      h("th", { scope: "row" }, unquoted(step)),
+      lines.map(({ cells }) => h("td", text(cells[index]))),
+    );
   return table([axis.title, ...lines.map(({ label }, index) => [lineIcon(index), " ", label])], steps.map(row));
 }

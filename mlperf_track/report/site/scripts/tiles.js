@@ -25,7 +25,8 @@ function decodeTile(bytes, width, height) {
   /** A float of `size` bytes, of which the upper `planes` are stored. */
   function float(at, rank, planes, size) {
     scratch.setFloat64(0, 0);
-    for (let plane = 0; plane < planes; plane++) scratch.setUint8(size - planes + plane, bytes[at + plane * count + rank]);
+    for (let plane = 0; plane < planes; plane++)
+      scratch.setUint8(size - planes + plane, bytes[at + plane * count + rank]);
     return size === 4 ? scratch.getFloat32(0, true) : scratch.getFloat64(0, true);
   }
 

@@ -1,7 +1,6 @@
 // The small parts that several views share.
 
 const SPARK = { width: 104, height: 26, margin: 3, heights: 40 }; // `heights` as in sparklines.py
-const PAGE_LENGTH = 50;
 
 /** `step` is the index of the first point at a new level, which is drawn in the colour of `kind`. */
 function sparkline(text = "", step = null, kind = "") {
@@ -28,7 +27,14 @@ function kindWord(kind, unit) {
 
 /** The size of a change with its meaning in a word, so that the colour only repeats it. */
 function sizePill(kind, ratio, word) {
-  return h(`span.size.${kind}`, !Number.isNaN(ratio) && h("b", formatRatio(ratio)), " ", word);
+  const size = formatRatio(ratio);
+  const directed = ["slower", "faster", "worse", "better"].includes(word); // "2.50× slower" needs no "÷"
+  return h(
+    `span.size.${kind}`,
+    !Number.isNaN(ratio) && h("b", directed ? size.replace(/[×÷](.+)/, "$1×") : size),
+    " ",
+    word,
+  );
 }
 
 function changePill(change) {
@@ -70,7 +76,13 @@ function laneNote(lane) {
 /** A line of remarks, with dots between them. */
 function remarks(...parts) {
   const shown = present(parts);
-  return shown.length > 0 && h(".remarks", shown.map((part, index) => [index > 0 && " · ", part]));
+  return (
+    shown.length > 0 &&
+    h(
+      ".remarks",
+      shown.map((part, index) => [h("span", part, index < shown.length - 1 && "\u00a0·"), " "]),
+    )
+  );
 }
 
 function commitChip(commit) {
@@ -117,46 +129,27 @@ function section(title, count, explanation, ...content) {
   return h("section", heading, explanation && h("p.lead", explanation), content);
 }
 
-/** A button that adds the next page of items to `list`, until `length` are shown. */
-function moreButton(list, length, nextPage, shown = list.children.length) {
-  const button = h("button.more", { type: "button", onclick: addPage });
-  function update() {
-    button.textContent = `Show more (${(length - shown).toLocaleString("en")} left)`;
-    button.hidden = shown >= length;
-  }
-  async function addPage() {
-    if (button.ariaBusy) return;
-    button.ariaBusy = "true";
-    try {
-      const items = await nextPage(shown);
-      list.append(...items);
-      shown += items.length;
-      update();
-      items[0].querySelector("a")?.focus({ preventScroll: true });
-    } catch (error) {
-      button.textContent = error.message;
-    }
-    button.ariaBusy = null;
-  }
-  update();
-  return button;
-}
-
-/** Fill `list` with the first items, and give the button for the others. */
-function fillInPages(list, items, draw, first = PAGE_LENGTH) {
-  setChildren(list, items.slice(0, first).map(draw));
-  return moreButton(list, items.length, (shown) => items.slice(shown, shown + PAGE_LENGTH).map(draw));
-}
-
-function pagedCard(items, draw, first) {
-  const list = h(".card.rows");
-  return [list, fillInPages(list, items, draw, first)];
-}
-
 function table(titles, rows) {
-  return h(".scrolls", h("table", h("thead", h("tr", titles.map((title) => h("th", title)))), h("tbody", rows)));
+  return h(
+    ".scrolls",
+    h(
+      "table",
+      h(
+        "thead",
+        h(
+          "tr",
+          titles.map((title) => h("th", title)),
+        ),
+      ),
+      h("tbody", rows),
+    ),
+  );
 }
 
 function emptyState(title, ...content) {
-  return h(".empty", h("h1", title), content.map((part) => (typeof part === "string" ? h("p", part) : part)));
+  return h(
+    ".empty",
+    h("h1", title),
+    content.map((part) => (typeof part === "string" ? h("p", part) : part)),
+  );
 }

@@ -1,0 +1,3 @@
+from tests.report.site.browser import chromium, page
+
+__all__ = ["chromium", "page"]
