@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from mlperf_track.analysis.changes import analyse
+from mlperf_track.explain.commands import explain_confirmed
 from mlperf_track.measure.session import Options, Session, open_sessions
 from mlperf_track.measure.suite import Target
 from mlperf_track.model.benchmarks import Case, Commit, Selection
@@ -20,7 +21,14 @@ log = logging.getLogger(__name__)
 SAMPLING_SHARE = 0.5  # of a budget. Samples without time to follow them up name no commit
 
 
-def walk(project: Project, commit_range: str | None, selection: Selection, options: Options, samples: int) -> Walk:
+def walk(
+    project: Project,
+    commit_range: str | None,
+    selection: Selection,
+    options: Options,
+    samples: int,
+    explain: bool = True,
+) -> Walk:
     commits = coverage.commits_in(project.repository, commit_range)
     if commit_range:
         commits = coverage.with_baseline(project.repository, commits)
@@ -34,6 +42,10 @@ def walk(project: Project, commit_range: str | None, selection: Selection, optio
             budget = options.budget.share(SAMPLING_SHARE / (len(sessions) - done))
             coverage.sample(session, commits, targets, samples, budget)
             found += _follow_suspects(session, commits, targets, selection)
+            if explain:
+                explain_confirmed(
+                    session, analyse(project, commit_range, selection, session.threshold).changes, targets
+                )
             measured = {position for position in measured if session.stored(commits[position], targets)}
 
     whole = analyse(project, threshold=options.threshold)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 @shared.measuring_options
 @shared.threshold_option
 @click.option("--stored", is_flag=True, help="Measure nothing: compare stored or imported runs, unpaired.")
+@click.option("--no-explain", is_flag=True, help="Don't profile the cases that changed.")
 @shared.format_option
 @shared.fail_option
 def command(
@@ -30,6 +31,7 @@ def command(
     selection: Selection,
     options: "Options",
     stored: bool,
+    no_explain: bool,
     output_format: str,
     fail_on_regression: bool,
 ) -> None:
@@ -43,6 +45,7 @@ def command(
       mlperf-track compare main...my-branch --format markdown
     """
     from mlperf_track.analysis.unpaired import compare_stored
+    from mlperf_track.explain.commands import explain_comparisons
     from mlperf_track.model.errors import TrackError
     from mlperf_track.model.findings import Verdict
     from mlperf_track.report.comparisons import ComparisonReport, render_comparison
@@ -54,7 +57,9 @@ def command(
             raise TrackError("comparing stored runs needs both BASE and HEAD; measuring needs an asv.conf.json")
         report = ComparisonReport(base, head, compare_stored(project, base, head, selection, threshold), threshold)
     else:
-        report = ComparisonReport(*compare(project, base, head, selection, options), threshold)
+        base, head, results = compare(project, base, head, selection, options)
+        explanations = [] if no_explain else explain_comparisons(project, results, options)
+        report = ComparisonReport(base, head, results, threshold, explanations)
     click.echo(render_comparison(report, output_format))
     if fail_on_regression and any(result.verdict is Verdict.SLOWER for result in report.results):
         click.get_current_context().exit(1)

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 )
 @shared.threshold_option
 @shared.retry_option
+@click.option("--no-explain", is_flag=True, help="Don't profile the confirmed changes.")
 @shared.format_option
 @shared.refuted_option
 @shared.fail_option
@@ -37,6 +38,7 @@ def command(
     selection: Selection,
     options: "Options",
     samples: int,
+    no_explain: bool,
     output_format: str,
     include_refuted: bool,
     fail_on_regression: bool,
@@ -52,7 +54,7 @@ def command(
     from mlperf_track.report.walks import render_walk
     from mlperf_track.walk import walk
 
-    result = walk(project, commit_range, selection, options, samples)
+    result = walk(project, commit_range, selection, options, samples, explain=not no_explain)
     for warning in result.analysis.warnings:
         logging.getLogger(__name__).warning("%s", warning)
     commit_url = project.config.show_commit_url

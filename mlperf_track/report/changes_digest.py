@@ -10,6 +10,7 @@ from mlperf_track.model.benchmarks import Commit, State
 from mlperf_track.model.findings import Change, Status
 from mlperf_track.model.series import Analysis, Timeline
 from mlperf_track.model.units import SECONDS, Kind, format_value
+from mlperf_track.report.explanations import summary
 from mlperf_track.report.text import counted, format_interval, format_ratio
 
 _KIND_NOUNS = {Kind.REGRESSION: "regression", Kind.IMPROVEMENT: "improvement", Kind.CHANGED: "other change"}
@@ -90,6 +91,7 @@ def status_of(change: Change) -> str:
 def remarks_of(change: Change, group: CommitGroup, analysis: Analysis) -> list[str]:
     """What the group's heading doesn't say already."""
     remarks = [_lane_label(analysis.timeline, change.lane), _span(change), *change.details.values()]
+    remarks.append(summary(change.explanation))
     if change.triage is not None and change.triage.note:
         remarks.append(f"Note: {change.triage.note}")
     return [text for text in remarks if text and text != group.span and text not in group.remarks]

@@ -9,8 +9,9 @@ from typing import Any
 from rich.table import Table
 from rich.text import Text
 
-from mlperf_track.model.findings import Comparison, Verdict
+from mlperf_track.model.findings import Comparison, Explanation, Verdict
 from mlperf_track.model.units import SECONDS, format_value
+from mlperf_track.report.explanations import explanation_json, folded_markdown, summary
 from mlperf_track.report.text import (
     counted,
     escape_markdown,
@@ -40,6 +41,7 @@ class ComparisonReport:
     head: str
     comparisons: Sequence[Comparison]
     threshold: float
+    explanations: Sequence[Explanation] = ()  # of some changed rows, the most important first
 
     @property
     def results(self) -> list[Comparison]:
@@ -92,6 +94,7 @@ def _as_json(report: ComparisonReport) -> dict[str, Any]:
     return {
         "results": [comparison_json(result) for result in report.results],
         "skipped": [{"benchmark": result.case.label, "reason": result.reason} for result in report.skipped],
+        "explanations": list(map(explanation_json, report.explanations)),
         "paired": report.paired,
         "threshold": report.threshold,
     }
@@ -136,7 +139,9 @@ def _terminal(report: ComparisonReport) -> str:
     for result, row in zip(results, _rows(results), strict=True):
         table.add_row(*(Text(one_line(cell)) for cell in row), style=COLOURS.get(result.verdict))
     headline, skips = Text(_headline(report), style="bold"), map(one_line, _skip_lines(report))
-    return to_terminal(headline, one_line(_method(report)), "", table if results else "", *skips)
+    whys = [(each.case.label, why) for each in report.explanations if (why := summary(each))]
+    causes = [line for label, why in whys for line in ("", one_line(label), f"  {one_line(why)}")]
+    return to_terminal(headline, one_line(_method(report)), "", table if results else "", *causes, *skips)
 
 
 def _markdown(report: ComparisonReport) -> str:
@@ -146,16 +151,21 @@ def _markdown(report: ComparisonReport) -> str:
     header = markdown_header(TITLES, NUMERIC)
     opening = [f"**{_headline(report)}**", escape_markdown(_method(report))]
     skips = list(map(escape_markdown, _skip_lines(report)))
+    causes = [folded_markdown(each, report.explanations) for each in report.explanations]
 
-    def render(shown: int) -> str:
+    def render(items: int) -> str:
+        # Changed rows are kept longest, then their explanations, then the other rows.
+        explained = causes[: max(0, items - prominent)]
+        shown = items - len(explained)
         blocks = list(opening)
         if changes := rows[: min(shown, prominent)]:
             blocks.append("\n".join([header, *changes]))
+        blocks += explained
         if rest := rows[prominent:shown]:
-            summary = f"<details><summary>{counted(len(rest), 'benchmark')} with no sure change</summary>"
-            blocks += [summary, "\n".join([header, *rest]), "</details>"]
+            fold = f"<details><summary>{counted(len(rest), 'benchmark')} with no sure change</summary>"
+            blocks += [fold, "\n".join([header, *rest]), "</details>"]
         if shown < len(rows):
             blocks.append(f"{counted(len(rows) - shown, 'more row')} left out to fit a comment.")
         return "\n\n".join([*blocks, *skips])
 
-    return fit_to_limit(render, len(rows))
+    return fit_to_limit(render, len(rows) + len(causes))
