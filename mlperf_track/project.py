@@ -6,20 +6,21 @@ import logging
 import os
 import platform
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
+from mlperf_track.history.command import GitError, run_git
 from mlperf_track.history.git import Repository
 from mlperf_track.history.mirror import address, enclosing_clone, is_url, update_mirror
 from mlperf_track.history.releases import BRANCH, ReleaseRepository, is_generated, parse_requirement, update_releases
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.settings import Config
 from mlperf_track.store.config import FILE_NAMES, load_config
-from mlperf_track.store.files import ignored_folder
+from mlperf_track.store.files import ignored_folder, write_atomic
 from mlperf_track.store.results import ResultStore
 
 logger = logging.getLogger(__name__)
@@ -49,11 +50,21 @@ class Project:
         """A folder for what can be made again, shared by the projects of one config."""
         return ignored_folder(self.config.env_dir / _CACHE_NAME)
 
+    def resolution(self, key: str, resolve: Callable[[], list[str]]) -> list[str]:
+        """The packages that a set of requirements gave the first time."""
+        path = self.cache / "resolutions" / f"{key}.txt"
+        if not path.exists():
+            write_atomic(path, "".join(f"{line}\n" for line in resolve()))
+        return path.read_text(encoding="utf-8").splitlines()
+
+    def resolutions(self) -> dict[str, list[str]]:
+        return {path.stem: self.resolution(path.stem, list) for path in self.cache.glob("resolutions/*.txt")}
+
     @cached_property
     def repository(self) -> Repository:
         """Up to date with its remote or its package index."""
         if self.releases:
-            path = self.cache / "releases" / f"{self.name}.git"
+            path = self.cache / _generated(self.name)
             update_releases(path, parse_requirement(self.releases), self.pythons(), self.config.folder)
             repository = self._open(path)
             if not repository.commits():
@@ -61,16 +72,22 @@ class Project:
             return repository
         if self.config.repo is None:
             raise TrackError('there is no history to track: set "repo" in asv.conf.json, or pass --repo or --releases')
+        if self.config.repo == str(self.config.folder) and _has_no_commit(self.config.folder):
+            raise TrackError(
+                f"{self.config.folder} has no commits to track: pass --releases or --repo, "
+                "or run `git init && git add . && git commit` there"
+            )
         if not is_url(self.config.repo):
             return self._open(Path(self.config.repo))
+        mirror = self.cache / _mirror(self.config.repo)
         try:
-            update_mirror(self.config.repo, self.cache / "mirrors" / _repo_slug(self.config.repo, self.config.folder))
+            update_mirror(self.config.repo, mirror)
         except TrackError as error:
             if (copy := self._local_copy()) is None:
                 raise
             logger.warning("Using the clone in %s: %s", copy, error)
             return self._open(copy)
-        return self._open(self.cache / "mirrors" / _repo_slug(self.config.repo, self.config.folder))
+        return self._open(mirror)
 
     def find_repository(self) -> Repository | None:
         """For commands that only read: a local copy as it is, else a new one, else None."""
@@ -87,12 +104,11 @@ class Project:
             return Path(config.repo) if is_generated(Path(config.repo)) else None
         if not is_url(config.repo):
             return Path(config.repo)
-        mirrors = [config.env_dir / _CACHE_NAME / "mirrors" / _repo_slug(config.repo, config.folder)]
+        mirrors = [config.env_dir / _CACHE_NAME / _mirror(config.repo)]
         if not self.slug:
             mirrors.append(config.folder / config.project)  # where asv keeps its own
-        return next((path for path in mirrors if (path / "HEAD").is_file()), None) or enclosing_clone(
-            config.folder, config.repo
-        )
+        mirror = next((path for path in mirrors if (path / "HEAD").is_file()), None)
+        return mirror or enclosing_clone(config.folder, config.repo)
 
     def _open(self, path: Path) -> Repository:
         config = self.config
@@ -121,7 +137,7 @@ def open_project(config: Path | None = None, repo: str | None = None, releases: 
     cli_args = ["--config", str(loaded.path)] if loaded.path else []
     if releases is not None:
         package = parse_requirement(releases).name
-        path = loaded.env_dir / _CACHE_NAME / "releases" / f"{package}.git"
+        path = loaded.env_dir / _CACHE_NAME / _generated(package)
         tracked = replace(loaded, project=package, repo=str(path), branches=(BRANCH,), show_commit_url="")
         return Project(_with_own_folders(tracked, package), [*cli_args, "--releases", releases], releases, package)
     if repo is None:
@@ -147,6 +163,22 @@ def _config_in_subfolder() -> Path | None:
         return None
     logger.info("Using %s", found[0])
     return found[0]
+
+
+def _generated(package: str) -> Path:
+    return Path("releases", f"{package}.git")
+
+
+def _mirror(url: str) -> Path:
+    return Path("mirrors", _repo_slug(url, Path()))
+
+
+def _has_no_commit(folder: Path) -> bool:
+    """As after `init` in an empty folder."""
+    try:
+        return not run_git(folder, "rev-list", "--all", "--max-count=1")
+    except GitError:
+        return not (folder / ".git").exists()  # else opening it says what is wrong
 
 
 def _with_own_folders(config: Config, slug: str) -> Config:

@@ -5,8 +5,6 @@ import re
 import tempfile
 from pathlib import Path
 
-from filelock import FileLock
-
 from mlperf_track.history.command import GitError, run_git, without_credentials
 from mlperf_track.model.errors import TrackError
 
@@ -20,6 +18,8 @@ def is_url(location: str) -> bool:
 
 def update_mirror(url: str, path: Path) -> None:
     """Clone or fetch. A copy that can't be brought up to date is used as it is."""
+    from filelock import FileLock  # slow to import
+
     shown = without_credentials(url)
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{path}.lock"):

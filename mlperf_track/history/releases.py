@@ -12,7 +12,6 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import FileLock
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name, canonicalize_version
 from packaging.version import InvalidVersion, Version
@@ -77,7 +76,9 @@ def is_generated(path: Path) -> bool:
 
 def update_releases(path: Path, requirement: Requirement, pythons: Sequence[Version], folder: Path) -> None:
     """Create or extend the repository at `path` from the package index."""
-    from mlperf_track.history.index import IndexUnreachable, list_releases  # slow to import
+    from filelock import FileLock
+
+    from mlperf_track.history.index import IndexUnreachable, list_releases  # both slow to import
 
     try:
         releases = list_releases(requirement.name, pythons, folder)

@@ -1,7 +1,6 @@
 """Runs a commit's build: its own backend, or the config's commands."""
 
 import posixpath
-import shutil
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -65,11 +64,11 @@ class Builder:
                     lines = self._provide(slot, [*needs, *more], base)
                 builder.build("wheel", output)
             except BuildBackendException as error:
-                raise (
-                    error.exception if isinstance(error.exception, TrackError | OSError) else BuildError(str(error))
-                ) from None
+                if isinstance(error.exception, TrackError | OSError):
+                    raise error.exception from None
+                raise BuildError(str(error)) from None
             except (BuildException, BuildSystemTableValidationError) as error:
-                raise BuildError(str(error).replace(str(source), "of the commit").partition("\n")[0]) from None
+                raise BuildError(str(error).replace(str(slot.checkout), "<checkout>").partition("\n")[0]) from None
         return BuildFacts([line for line in lines if not is_option(line)])
 
     def run_commands(
@@ -87,11 +86,11 @@ class Builder:
             command = parse_command(text, {**fields, "wheel_file": str(wheel)})
             if not command.arguments:
                 continue
-            program, *arguments = command.arguments
-            program = shutil.which(program, path=env["PATH"]) or program
-            done = run_program(
-                [program, *arguments], Path(command.folder or folder), env | command.variables, self._timeout
-            )
+            (program, *arguments), place = command.arguments, folder / (command.folder or "")
+            for path in [place, place / program] if "/" in program else [place]:
+                if slot.checkout in path.parents and not path.exists():
+                    raise BuildError(f"the commit has no {path.relative_to(slot.checkout)}, which {text!r} needs")
+            done = run_program([program, *arguments], place, env | command.variables, self._timeout)
             if done.timed_out or (command.good_codes is not None and done.code not in command.good_codes):
                 raise done.build_error(f"{text!r} failed")
 

@@ -12,8 +12,8 @@ from mlperf_track.measure.envs.base import Spec, digest
 from mlperf_track.measure.envs.building import Builder
 from mlperf_track.measure.envs.builds import Build, BuildCache, BuildFacts
 from mlperf_track.measure.envs.distributions import is_from_index
-from mlperf_track.measure.envs.recipes import Order, Recipe
-from mlperf_track.measure.envs.requirements import by_name, is_option
+from mlperf_track.measure.envs.recipes import RUNNER_PACKAGES, Order, Recipe
+from mlperf_track.measure.envs.requirements import build_requirements, by_name, is_option
 from mlperf_track.measure.envs.resolver import Stack
 from mlperf_track.measure.envs.slots import Slot
 from mlperf_track.measure.envs.sources import Sources, read_sources
@@ -23,12 +23,9 @@ from mlperf_track.project import Project
 
 logger = logging.getLogger(__name__)
 
-_ASV_TOOLS = (
-    "build",
-    "pip",
-    "setuptools",
-    "wheel",
-)  # in every environment of asv's, so suites and commands expect them
+# Every environment of asv's has these, so suites and commands expect them.
+_ASV_TOOLS = ("build", "pip", "setuptools", "wheel")
+_LEFTOVERS = "output"  # in a slot: what a build without a wheel made, for the install_command
 
 
 class LibraryRecipe(Recipe):
@@ -63,14 +60,14 @@ class LibraryRecipe(Recipe):
             build = self._get_build(slot, Order(order.commit, {}, variables), Path(scratch))
             lines = self._install_requirements(slot, order, build)
             if self._install is not None:
-                variables["ASV_BUILD_CACHE_DIR"] = str(build.wheel.parent if build else self._leftovers(slot))
+                variables["ASV_BUILD_CACHE_DIR"] = str(build.wheel.parent if build else slot.folder / _LEFTOVERS)
                 self._builder.run_commands(self._install, slot, source, variables, build.wheel if build else None)
             elif build is None:
                 raise BuildError("the build_command left no wheel in {build_cache_dir}")
             else:
                 slot.install_wheel(build.wheel)
                 return [read_wheel(build.wheel).name]
-        others = {*by_name(lines), "asv-runner", "pympler"}
+        others = {*by_name(lines), *RUNNER_PACKAGES}
         return [name for name, found in slot.distributions().items() if name not in others and not is_from_index(found)]
 
     def _get_build(self, slot: Slot, order: Order, scratch: Path) -> Build | None:
@@ -91,8 +88,8 @@ class LibraryRecipe(Recipe):
         variables = {**order.variables, "ASV_BUILD_CACHE_DIR": str(output)}
         self._builder.run_commands(self._build, slot, Path(variables["ASV_BUILD_DIR"]), variables)
         if not any(output.glob("*.whl")):
-            shutil.rmtree(self._leftovers(slot))
-            shutil.move(output, slot.folder / "output")
+            shutil.rmtree(slot.folder / _LEFTOVERS, ignore_errors=True)
+            shutil.move(output, slot.folder / _LEFTOVERS)
         after = slot.distributions().items()
         added = [f"{name}=={found.version}" for name, found in after if name not in before and is_from_index(found)]
         return BuildFacts([line for line in base if not is_option(line)], added)
@@ -109,14 +106,7 @@ class LibraryRecipe(Recipe):
         self.sync(slot, lines, order.overrides, replaced=wheel.name if self._install is None else None)
         return lines
 
-    def _leftovers(self, slot: Slot) -> Path:
-        """Where the output of a build without a wheel waits for the install_command."""
-        (slot.folder / "output").mkdir(exist_ok=True)
-        return slot.folder / "output"
-
     def _tools(self) -> list[str]:
-        from mlperf_track.measure.envs.matrix import build_requirements
-
         if self._build or self._install or self._uninstall:
             return [*_ASV_TOOLS, *build_requirements(self.project.config.folder)]
         return [] if self.project.config.settings.pins else list(_ASV_TOOLS)

@@ -1,12 +1,10 @@
 """Turns asv's matrix into what this machine can provide. A stand-in is always named for what it really is."""
 
-import contextlib
 import functools
 import logging
 import os
 import shutil
 import sys
-import tomllib
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +12,7 @@ from mlperf_track.measure import asv_adapter
 from mlperf_track.measure.asv_adapter import MatrixEntry
 from mlperf_track.measure.envs.base import Spec
 from mlperf_track.measure.envs.programs import run_uv
+from mlperf_track.measure.envs.requirements import build_requirements
 from mlperf_track.model.benchmarks import Testbed
 from mlperf_track.model.errors import TrackError
 from mlperf_track.project import Project
@@ -81,14 +80,6 @@ def _existing(python: str) -> Spec:
     executable = os.path.abspath(found)  # noqa: PTH100 (resolving the link would leave its virtual environment)
     name = asv_adapter.environment_name("existing", executable, {}, {})
     return Spec(Testbed(asv_adapter.this_machine(), name, executable), "existing", executable)
-
-
-def build_requirements(folder: Path) -> list[str]:
-    """Those of the pyproject.toml beside the config, which asv adds to every environment."""
-    with contextlib.suppress(OSError, ValueError):
-        content = tomllib.loads((folder / "pyproject.toml").read_text(encoding="utf-8-sig"))
-        return list(content.get("build-system", {}).get("requires", []))
-    return []
 
 
 @functools.cache

@@ -16,7 +16,7 @@ from mlperf_track.model.errors import BuildError, TrackError
 from mlperf_track.project import Project
 from mlperf_track.store.files import read_text
 
-_RUNNER_PACKAGES = ("asv-runner", "pympler")
+RUNNER_PACKAGES = ("asv-runner", "pympler")
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Recipe(ABC):
 
     def sync(self, slot: Slot, lines: Sequence[str], overrides: Overrides, replaced: str | None = None) -> None:
         lines = overridden(lines, overrides)
-        missing = [name for name in _RUNNER_PACKAGES if name not in by_name(lines)]
+        missing = [name for name in RUNNER_PACKAGES if name not in by_name(lines)]
         slot.sync([*lines, *(repack(name, self.project.cache / "runner") for name in missing)], replaced)
 
     def working_pins(self) -> list[str]:

@@ -1,7 +1,10 @@
 """Lines of a requirements file."""
 
+import contextlib
 import re
+import tomllib
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
@@ -16,7 +19,8 @@ _OTHER_FILE = re.compile(r"-[rce]|--(requirement|constraint|editable)\b")
 def parse_pins(text: str) -> list[str]:
     """Requirements and index options, without comments, hashes or spacing that changes nothing."""
     lines = []
-    for written in re.sub(r"\\\r?\n", " ", re.sub(r"(?m)(^|\s)#.*", "", text.removeprefix("\ufeff"))).splitlines():
+    uncommented = "\n".join(re.sub(r"(^|\s)#.*", "", line) for line in text.removeprefix("\ufeff").splitlines())
+    for written in uncommented.replace("\\\n", " ").splitlines():
         line = " ".join(re.sub(r"--hash[= ]\S+", "", written).split())
         if _OTHER_FILE.match(line):
             raise TrackError(f"{line!r} refers to other files, but the pins must stand in one")
@@ -66,6 +70,14 @@ def from_matrix(requirements: Mapping[str, str]) -> list[str]:
         joint = "==" if version[:1].isdigit() else " @ " if "://" in version and not version.startswith("@") else ""
         lines.append(f"{name}{joint}{version}")
     return lines
+
+
+def build_requirements(folder: Path) -> list[str]:
+    """Those of the pyproject.toml beside the config, which asv adds to every environment."""
+    with contextlib.suppress(OSError, ValueError):
+        content = tomllib.loads((folder / "pyproject.toml").read_text(encoding="utf-8-sig"))
+        return list(content.get("build-system", {}).get("requires", []))
+    return []
 
 
 def overridden(lines: Iterable[str], overrides: Mapping[str, str | None]) -> list[str]:

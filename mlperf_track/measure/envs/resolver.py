@@ -16,7 +16,6 @@ from mlperf_track.measure.envs.programs import run_uv
 from mlperf_track.measure.envs.requirements import by_name, from_matrix, is_option, loosened, name_of, without
 from mlperf_track.model.errors import BuildError, TrackError
 from mlperf_track.project import Project
-from mlperf_track.store.files import write_atomic
 
 logger = logging.getLogger(__name__)
 
@@ -41,10 +40,7 @@ class Resolver:
 
     def remembered(self, question: object, answer: Callable[[], list[str]]) -> list[str]:
         key = digest(self._spec.testbed.python, sys.platform, platform.machine(), question)
-        path = self._project.cache / "resolutions" / f"{key}.txt"
-        if not path.exists():
-            write_atomic(path, "".join(f"{line}\n" for line in answer()))
-        return path.read_text(encoding="utf-8").splitlines()
+        return self._project.resolution(key, answer)
 
     def _compile(self, lines: Sequence[str], prefer: Sequence[str]) -> list[str]:
         with tempfile.TemporaryDirectory() as scratch:

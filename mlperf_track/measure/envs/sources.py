@@ -21,19 +21,10 @@ _ASIDE = re.compile(
 )
 _BUILD_SCRIPTS = ("setup.py", "hatch_build.py", "pdm_build.py", "build.py", "meson.build", "Cargo.toml", "build.rs")
 _BUILD_TABLES = (
-    "hatch.build poetry.packages poetry.include poetry.build pdm.build flit maturin scikit-build uv.build-backend"
+    *("hatch.build", "flit", "pdm.build", "poetry.build", "poetry.include", "poetry.packages"),
+    *("maturin", "scikit-build", "uv.build-backend"),
 )
-_KNOWN_BACKENDS = (
-    "setuptools",
-    "hatchling",
-    "flit_core",
-    "poetry",
-    "pdm",
-    "maturin",
-    "mesonpy",
-    "scikit_build_core",
-    "uv_build",
-)
+_KNOWN_BACKENDS = re.compile("setuptools|hatchling|flit_core|pdm|poetry|maturin|mesonpy|scikit_build_core|uv_build")
 _SYMLINK = "120000"
 
 
@@ -60,9 +51,7 @@ def read_sources(
         return text(files[name]) if name in files else ""
 
     pyproject = _parse_toml(read("pyproject.toml"))
-    tables = json.dumps(
-        [_without_exclusions(_table(pyproject, f"tool.{name}")) for name in _BUILD_TABLES.split()], default=str
-    )
+    tables = json.dumps([_without_exclusions(_table(pyproject, f"tool.{name}")) for name in _BUILD_TABLES], default=str)
     setuptools = json.dumps(_without_exclusions(_table(pyproject, "tool.setuptools")), default=str)
     # A README that setup.py reads is the package's description.
     scripts = re.sub(r"README[\w.]*", "", "\n".join(map(read, _BUILD_SCRIPTS)))
@@ -73,9 +62,9 @@ def read_sources(
 
     finds = _namespace_search(pyproject, "find_namespace" in scripts + options)
     backend = str(_table(pyproject, "build-system.build-backend") or "setuptools")
-    unknown_backend = not backend.startswith(_KNOWN_BACKENDS) or _table(pyproject, "build-system.backend-path")
+    unknown_backend = not _KNOWN_BACKENDS.match(backend) or _table(pyproject, "build-system.backend-path")
     if unknown_backend or "__init__.py" in files or re.search(r'"(\./?"|/?\*)', tables):
-        return Sources(files, build_text, True)
+        return Sources(files, build_text, finds_namespaces=True)
 
     def is_aside(top: str) -> bool:
         name = top.rpartition("/")[2]
@@ -83,9 +72,8 @@ def read_sources(
         return bool(_ASIDE.fullmatch(name)) and not importable and not _mentions(build_text, name)
 
     aside = set(filter(is_aside, {top_of(path) for path in files}))
-    return Sources(
-        {path: entry for path, entry in files.items() if top_of(path) not in aside}, build_text, finds("any")
-    )
+    relevant = {path: entry for path, entry in files.items() if top_of(path) not in aside}
+    return Sources(relevant, build_text, finds_namespaces=any(map(finds, map(top_of, relevant))))
 
 
 def top_of(path: str) -> str:

@@ -143,3 +143,15 @@ def build_wheel(folder, *_):
             found.append([installation.dependencies[name] for name in ("toy", "tensors", "other")])
     assert found == [["1.0", "2", "1"], ["1.0", "1", "1"], ["1.0", "1", "1"], ["1.0", "1", "1"]]
     assert "'tensors>=9' names no release: using tensors==1" in caplog.text
+
+
+def test_a_script_that_a_commit_lacks_is_its_fault_and_a_build_needs_no_wheel(tmp_path, environment_of, evaluate):
+    script = "#!/bin/sh\necho 'X = 5' > \"$1/toy.py\"\n"
+    install = "python -c \"import shutil, site; shutil.copy('{build_cache_dir}/toy.py', site.getsitepackages()[0])\""
+    project = toy.project(tmp_path, [""], build_command="./make.sh {build_cache_dir}", install_command=install)
+    (project.repo / "make.sh").write_text(script)
+    (project.repo / "make.sh").chmod(0o755)
+    environment = environment_of(project)
+    with pytest.raises(BuildError, match=r"the commit has no make\.sh"):
+        evaluate(environment, project.hashes[0], "toy.X")
+    assert evaluate(environment, environment.project.repository.snapshot().hash, "toy.X") == "5"

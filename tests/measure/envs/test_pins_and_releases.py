@@ -96,9 +96,7 @@ def test_no_network_is_not_the_commits_fault(stack, tmp_path, environment_of):
 
 
 def test_pins_as_people_save_them():
-    text = (
-        "\ufeff# stack\r\n\r\n  torch==2.1 \\\r\n  --hash=sha256:ab  # why\r\n--find-links  wheels\r\nx @ file:///a#b"
-    )
+    text = "\ufeff# stack\r\n\r\n  torch==2.1 \\\r\n  --hash=sha256:ab  # why\r--find-links  wheels\r\nx @ file:///a#b"
     assert parse_pins(text) == ["torch==2.1", "--find-links wheels", "x @ file:///a#b"]
     with pytest.raises(TrackError, match="refers to other files"):
         parse_pins("-r base.txt")
