@@ -32,9 +32,10 @@ def loose_comparisons(analysis: Analysis) -> list[Comparison]:
 
 
 def all_explanations(analysis: Analysis) -> list[Explanation]:
-    """The newest for each case and pair of commits."""
+    """The newest for each case, environment and pair of commits."""
     attached = [change.explanation for change in analysis.changes if change.explanation]
-    return list({(one.case, one.base, one.head): one for one in analysis.timeline.explanations + attached}.values())
+    found = analysis.timeline.explanations + attached
+    return list({(one.case, one.base, one.head, one.evidence and one.evidence.env_name): one for one in found}.values())
 
 
 def write_commits(contents: Contents, known: Mapping[str, Commit], site: SiteFolder) -> str:

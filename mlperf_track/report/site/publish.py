@@ -8,7 +8,9 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from mlperf_track.model.benchmarks import Commit
+from mlperf_track.model.errors import TrackError
 from mlperf_track.model.series import Analysis
+from mlperf_track.model.sizes import SIZES
 from mlperf_track.project import Project
 from mlperf_track.report.site import exports, rendering
 from mlperf_track.report.site.catalog import write_catalog
@@ -17,6 +19,8 @@ from mlperf_track.report.site.contents import Contents
 from mlperf_track.report.site.folder import BADGE, CHANGES, FEED, INDEX, SiteFolder, open_site
 from mlperf_track.report.site.overview import write_overview
 from mlperf_track.report.site.records import Record, to_json
+from mlperf_track.store.catalog import LISTING
+from mlperf_track.store.files import read_object
 
 SHOWN_WARNINGS = 50
 _WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
@@ -63,9 +67,11 @@ def _describe(project: Project, contents: Contents) -> Record:
         "threshold": analysis.threshold,
         "releases": project.releases is not None,
         "projectOptions": _project_options(project),
+        "sizeWithAllCases": SIZES[-1] if _suite_has_sizes(project) else None,
         "commitUrl": _without_credentials(commit_url) if _WEB_ADDRESS.fullmatch(commit_url) else "",
         "sourceUrl": _source_url(project),
         "lanes": {lane.id: lane.label for lane in analysis.timeline.lanes},
+        "setups": {lane.id: lane.setup for lane in analysis.timeline.lanes},
         "seriesCount": sum(len(lane.series) for lane in analysis.timeline.lanes),
         "commitCount": len(contents.commits),
         "newest": contents.commits[-1] if contents.commits else None,
@@ -83,6 +89,15 @@ def _project_options(project: Project) -> str:
         if options["--config"] == "asv.conf.json":
             del options["--config"]
     return shlex.join(_without_credentials(word) for option in options.items() for word in option)
+
+
+def _suite_has_sizes(project: Project) -> bool:
+    """Then a command that names a case must also name a size that holds it."""
+    try:
+        entries = read_object(project.config.results_dir / LISTING).values()
+    except (OSError, TrackError):
+        return False  # the analysis has warned of a damaged file
+    return any(isinstance(entry, dict) and "smallest_size" in entry for entry in entries)
 
 
 def _source_url(project: Project) -> str:

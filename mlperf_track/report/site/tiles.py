@@ -43,7 +43,7 @@ def _encode(lane: Lane, columns: NDArray[np.int64], rows: slice, all_timings: bo
 
 def _top_half(offsets: NDArray[np.float64]) -> NDArray[np.uint16]:
     """A quartile's relative distance from its value needs few digits: the upper 16 bits of a float32, rounded."""
-    return ((offsets.astype("<f4").view("<u4") + 0x8000) >> 16).astype("<u2")
+    return np.asarray((offsets.astype("<f4").view("<u4") + 0x8000) >> 16, dtype="<u2")
 
 
 def _byte_planes(numbers: NDArray[np.generic]) -> bytes:

@@ -100,7 +100,7 @@ def eventful(root):
     decode_axes = {"device": ["'cpu'", "'cuda'"], "batch": ["64", "1", "8"]}
     edited = benchmark("text.time_edited", version="2")
     suite = [
-        (benchmark("text.Decode.time_decode", axes=decode_axes, ops=[64, 1, 8] * 2), _decoding),
+        (benchmark("text.Decode.time_decode", axes=decode_axes, ops=[64, 1, 8] * 2, smallest_size="full"), _decoding),
         (benchmark("text.time_quoted", axes={"text": [HOSTILE, FORMULA]}), step(0.01, 0.03, at=12)),
         (benchmark("model.track_tokens", "tokens/s"), step(100.0, 200.0, at=5)),
         (benchmark("model.track_memory", "bytes"), step(123_456_789_012, 246_913_578_024, at=4)),
@@ -137,11 +137,12 @@ def _store_findings(project):
         base,
         head,
         functions=(
-            FunctionChange("Decoder.clean_up", "toy/decoder.py", 1e-4, 5.2e-4, touched=True),
+            FunctionChange("Decoder.clean_up", "toy/decoder.py", 1e-4, 5.2e-4, True, 1, 40, "str.replace"),
             FunctionChange("<listcomp>", "toy/decoder.py", None, 2e-4),
             FunctionChange("lookup", "toy/table.py", 1.2e-4, None),
         ),
         operators=(FunctionChange("aten::copy_", "", 1e-5, 3e-5),),
+        edited=(FunctionChange("Decoder.decode", "toy/decoder.py", 5e-4, 1e-3, touched=True),),
         explained_share=0.94,
         dependencies=(Difference("tokenizers", "0.21", "0.22", 0.55), Difference("regex", None, "2025.1")),
         system=(Difference("threads", "2", "1"),),

@@ -85,6 +85,7 @@ def test_a_commit_shows_its_whole_explanation(page, project, index):
     for text in (
         *("Decoder.clean_up file changed", "+420 µs", "<listcomp> new", "lookup gone", "aten::copy_", "explain 94%"),
         *("tokenizers0.210.22−45.0%", "threads21", f"+ {HOSTILE}", "Clean up each token", "slowed the call"),
+        *("in str.replace", "1 → 40 calls", "Decoder.decode"),
     ):
         expect(why).to_contain_text(text)
     more, new, less = (bar.bounding_box() for bar in why.locator(".bar").all()[:3])
@@ -131,12 +132,13 @@ def test_dragging_over_a_range_gives_a_command_for_exactly_those_cases(page, pro
     page.mouse.move(box["x"] + box["width"] * 13.5 / COMMITS, box["y"] + 50, steps=4)
     page.mouse.up()
 
-    program, verb, commits, *options = shell_words(page.locator(".command code").inner_text())
+    program, verb, commits, *options, flag, size = shell_words(page.locator(".command code").inner_text())
     assert [program, verb, commits] == [
         "mlperf-track",
         "bisect",
         f"{project.hashes[2][:12]}..{project.hashes[13][:12]}",
     ]
+    assert [flag, size] == ["--size", "full"]
     assert options[::2] == ["-b"] * len(cases)
     selection = Selection(tuple(options[1::2]))
     assert all(selection.admits(case, ()) for case in cases)

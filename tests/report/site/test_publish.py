@@ -29,7 +29,7 @@ from mlperf_track.analysis.changes import analyse
 from mlperf_track.project import open_project
 from mlperf_track.report.site.publish import publish_site
 
-project, folder = open_project(), pathlib.Path(sys.argv[1])
+project, folder = open_project(pathlib.Path(sys.argv[1])), pathlib.Path(sys.argv[2])
 analysis = analyse(project)
 for line in sys.stdin:
     if os.fork() == 0:
@@ -164,10 +164,10 @@ def test_a_disk_that_fills_at_any_moment_leaves_the_old_site(project, analyses, 
 
 
 def test_a_kill_at_any_moment_leaves_a_whole_site(project, analyses, whole_sites, tmp_path):
-    command = [sys.executable, "-c", KILLED_PUBLISHER, tmp_path]
+    command = [sys.executable, "-c", KILLED_PUBLISHER, project.config.path, tmp_path]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     seen = []
-    with subprocess.Popen(command, cwd=project.config.folder, **pipes) as publisher:
+    with subprocess.Popen(command, **pipes) as publisher:
         while True:
             publish_site(project, analyses[0], tmp_path)
             assert files_in(tmp_path) == whole_sites[0]

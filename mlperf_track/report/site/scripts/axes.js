@@ -15,18 +15,7 @@ function scaleOf(query, valuesByLine) {
 }
 
 function scaleSwitch(scale) {
-  return (
-    scale &&
-    switchGroup(
-      "Scale",
-      "scale",
-      [
-        ["linear", "Linear"],
-        ["log", "Log"],
-      ],
-      scale,
-    )
-  );
+  return scale && switchGroup("Scale", "scale", { linear: "Linear", log: "Log" }, scale);
 }
 
 function valueRange(values, log) {

@@ -17,15 +17,7 @@ async function benchmarkPage(query) {
       : `${unit === "seconds" ? "higher" : direction} is better`;
   const views =
     sweepable.length > 0 &&
-    switchGroup(
-      "View",
-      "view",
-      [
-        ["history", "History"],
-        ["sweep", "Sweep"],
-      ],
-      sweeping ? "sweep" : "history",
-    );
+    switchGroup("View", "view", { history: "History", sweep: "Sweep" }, sweeping ? "sweep" : "history");
   return {
     ...view,
     title: name,
@@ -38,6 +30,7 @@ async function benchmarkPage(query) {
       casePicker(choice, view.sweptAxis),
       h(".card.chart-card", h(".toolbar", views, view.tools), view.chart),
       view.content,
+      machinesSection(choice.matching()),
       code && section("Source", null, null, h("pre.card", { tabindex: 0 }, code)),
     ],
   };
@@ -46,9 +39,7 @@ async function benchmarkPage(query) {
 async function historyView(choice, query, commits) {
   const matching = choice.matching();
   const lines = await Promise.all(matching.slice(0, MAX_LINES).map((series) => loadLine(series, choice)));
-  const all = unique(lines.flatMap((line) => line.points.map((point) => point.commit))).sort(
-    (a, b) => a.place - b.place,
-  );
+  const all = unique(lines.flatMap((line) => line.points.map((point) => point.commit))).sort(oldestFirst);
   if (!all.length) return { chart: h("p.blank", "No result has this combination of values.") };
 
   const ends = [
@@ -70,10 +61,7 @@ async function historyView(choice, query, commits) {
       switchGroup(
         "Horizontal axis",
         "x",
-        [
-          ["commit", SITE.releases ? "Releases" : "Commits"],
-          ["date", "Dates"],
-        ],
+        { commit: SITE.releases ? "Releases" : "Commits", date: "Dates" },
         byDate ? "date" : "commit",
       ),
       scaleSwitch(scale),
@@ -97,6 +85,13 @@ async function loadLine(series, choice) {
     stretch: series.breaks.filter((row) => row <= point.row).length,
   }));
   return { series, points, label: choice.describe(series), ...details };
+}
+
+function machinesSection(seriesList) {
+  const lanes = unique(seriesList.map((series) => series.lane)).filter((lane) => SITE.setups[lane].length);
+  const describe = (lane) => remarks(SITE.setups[lane].map((fact) => fact.join(" ")));
+  const rows = lanes.map((lane) => h(".trouble", SITE.lanes[lane], describe(lane)));
+  return rows.length > 0 && section("Measured on", null, null, h(".card.rows", rows));
 }
 
 function overlayNote(count) {

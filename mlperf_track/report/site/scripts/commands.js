@@ -15,7 +15,8 @@ function revision(commit) {
 /** `mlperf-track ...words` for this project, and for exactly these cases if any are given. */
 function trackCommand(words, cases = []) {
   const patterns = unique(cases.map(caseLabel)).map((label) => `^${label.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`);
-  const quoted = [...words, ...patterns.flatMap((pattern) => ["-b", pattern])].map(shellWord);
+  const size = cases.length && SITE.sizeWithAllCases ? ["--size", SITE.sizeWithAllCases] : [];
+  const quoted = [...words, ...patterns.flatMap((pattern) => ["-b", pattern]), ...size].map(shellWord);
   return ["mlperf-track", ...quoted, SITE.projectOptions].join(" ").trim();
 }
 

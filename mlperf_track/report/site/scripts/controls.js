@@ -26,7 +26,7 @@ function toggleButton(key, text, pressed, press) {
 /** One of a few choices for the URL's value `name`. */
 function switchGroup(label, name, options, chosen) {
   const button = ([value, text]) => toggleButton(name + value, text, value === chosen, () => goHere({ [name]: value }));
-  return h(".switch", { role: "group", "aria-label": label }, options.map(button));
+  return h(".switch", { role: "group", "aria-label": label }, Object.entries(options).map(button));
 }
 
 function searchField(query, redraw) {

@@ -51,6 +51,10 @@ const loadHistory = remembered(async () => {
   return { measured, find, files };
 });
 
+function oldestFirst(one, other) {
+  return one.place - other.place;
+}
+
 async function loadFindings(commit) {
   if (commit.file == null) return { changes: [], comparisons: [], explanations: [] };
   return (await loadJson((await loadHistory()).files[commit.file]))[commit.hash];

@@ -3,51 +3,44 @@
 const FIRST_FUNCTIONS = 10;
 
 function explanationCard(explanation, commits, open) {
-  const {
-    functions,
-    operators,
-    dependencies,
-    system,
-    notes,
-    source_commits: sourceCommits,
-    output_changed: outputChanged,
-  } = explanation;
-  const part = (title, shown, content) => shown && [h("h3", title), content()];
+  const { evidence: measured, output_changed: outputChanged } = explanation;
+  const part = (title, items, draw) => items.length > 0 && [h("h3", title), draw(items)];
+  const output = outputChanged == null ? "Not comparable." : `The output ${outputChanged ? "changed" : "is the same"}.`;
   return h(
     "details.card.explanation",
     { open },
     h(
       "summary",
       caseName(explanation),
-      h("span.quiet", ` against ${commitName(commits.find(explanation.base))}`),
-      outputChanged && [" ", tag("output changed", null, "warning")],
+      h("span.quiet", ` against ${commitName(commits.find(explanation.base))} `),
+      measured && [verdictPill(measured), " "],
+      outputChanged && tag("output changed", null, "warning"),
     ),
-    part("Commits behind this release", sourceCommits.length > 0, () => h("ul.plain", sourceCommits.map(sourceCommit))),
+    measured && remarks(formatLevels(measured), formatInterval(measured), measured.machine, measured.env_name),
+    part("Commits behind this release", explanation.source_commits, (all) => h("ul.plain", all.map(sourceCommit))),
     h("h3", "Where the time went"),
     h("p.lead", shareText(explanation)),
-    functions.length > 0 && timeDifference(functions),
-    part("Operators", operators.length > 0, () => timeDifference(operators)),
+    explanation.functions.length > 0 && timeDifference(explanation.functions),
+    part("Edited functions, with all that they call", explanation.edited, timeDifference),
+    part("Operators", explanation.operators, timeDifference),
     h("h3", "Output"),
-    h(
-      "p",
-      outputChanged == null ? "Not comparable." : outputChanged ? "The output changed." : "The output is the same.",
-    ),
+    h("p", output),
     explanation.output_example && h("pre", { tabindex: 0 }, explanation.output_example),
-    part("Dependencies that moved", dependencies.length > 0, () => differenceTable("Package", dependencies)),
-    part("System", system.length > 0, () => differenceTable("Setting", system)),
-    part("Notes", notes.length > 0, () =>
-      h(
-        "ul",
-        notes.map((note) => h("li", note)),
-      ),
-    ),
+    part("Dependencies that moved", explanation.dependencies, (all) => differenceTable("Package", all)),
+    part("System", explanation.system, (all) => differenceTable("Setting", all)),
+    part("Notes", explanation.notes, bullets),
   );
 }
 
 function shareText({ functions, explained_share: share }) {
-  if (!functions.length) return "No function's own time changed clearly.";
+  if (!functions.length) return share == null ? "No function is named." : "No function stands out.";
   const explained = share == null ? "" : ` Together they explain ${formatPercent(share)} of the measured change.`;
-  return `Each function's own time for one operation, under a profiler.${explained}`;
+  return `Each function's own time for one operation.${explained}`;
+}
+
+function callsText({ before, after, calls_before, calls_after }) {
+  const [from, to] = [calls_before, calls_after].map((count) => Number(count.toPrecision(3)).toLocaleString("en"));
+  return before != null && after != null && from !== to && `${from} → ${to} calls`;
 }
 
 function sourceCommit(commit) {
@@ -76,7 +69,7 @@ function timeDifference(functions) {
         one.before == null && [" ", tag("new")],
         one.after == null && [" ", tag("gone")],
         one.touched && [" ", tag("file changed", "This commit changed the function's file", "warning")],
-        remarks(one.file),
+        remarks(one.file, one.native && `in ${one.native}`, callsText(one)),
       ),
       h(
         ".bars",

@@ -37,7 +37,7 @@ function historyChart({ lines, commits, byDate, scale, marked }) {
   function zoom(drawn) {
     const { left, width } = drawn.select;
     const [from, to] = [left, left + width].map((position) => drawn.posToIdx(position));
-    const inside = ordered.slice(from, to + 1).sort((a, b) => a.place - b.place);
+    const inside = ordered.slice(from, to + 1).sort(oldestFirst);
     drawn.setSelect({ width: 0, height: 0 }, false);
     if (inside.length > 1) goHere({ from: inside[0].hash, to: inside.at(-1).hash });
   }

@@ -147,9 +147,6 @@ function comparedRow({ commit, verdicts }) {
 function dataNotes() {
   const leftOut = Object.entries(SITE.leftOut).filter(([, count]) => count);
   const notes = [...SITE.warnings, ...leftOut.map(([why, count]) => `${counted(count, "value")} left out: ${why}`)];
-  const list = h(
-    "ul.card.notes",
-    notes.map((note) => h("li", note)),
-  );
+  const list = bullets(notes, "ul.card.notes");
   return notes.length > 0 && section("Notes on the data", null, `${counted(SITE.valuesRead, "value")} read.`, list);
 }

@@ -10,7 +10,7 @@ async function sweepView(choice, sweepable, query, commits) {
   const matching = choice.matching(axis).filter((series) => choice.valueOn(axis, series) != null);
   const points = new Map(await Promise.all(matching.map(async (series) => [series, await loadPoints(series)])));
   const measured = [...points.values()].flat().filter((point) => point.state === State.MEASURED);
-  const choices = unique(measured.map((point) => point.commit)).sort((a, b) => a.place - b.place);
+  const choices = unique(measured.map((point) => point.commit)).sort(oldestFirst);
   const commit = choices.find((one) => one === commits.find(query.get("at"))) ?? choices.at(-1);
   const along = selectField(
     "Along",

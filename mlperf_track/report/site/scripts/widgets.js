@@ -146,6 +146,11 @@ function table(titles, rows) {
   );
 }
 
+function bullets(items, selector = "ul") {
+  const elements = items.map((item) => h("li", item));
+  return h(selector, elements);
+}
+
 function emptyState(title, ...content) {
   return h(
     ".empty",
