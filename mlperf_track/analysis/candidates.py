@@ -1,6 +1,7 @@
 """Run the detector on a lane, and name what it found in terms of cases and commits."""
 
 import math
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -10,10 +11,12 @@ from mlperf_track.analysis.places import Places
 from mlperf_track.analysis.rules import Rules
 from mlperf_track.model.findings import Change, Status
 from mlperf_track.model.series import Lane, Level, Series, TooNoisy, Watch
-from mlperf_track.model.units import Direction, kind_of
+from mlperf_track.model.units import Direction, direction_of, kind_of
+from mlperf_track.stats.calibration import discount_machine
 from mlperf_track.stats.detector import detect
 from mlperf_track.stats.findings import Detection, Step
 
+_TIME_UNIT = re.compile(r"([nuµμm]?s|(nano|micro|milli)?sec(ond)?s?|min(ute)?s?)\b")
 SUITE_WIDE_SERIES = 10  # fewer may well share the code that changed
 
 
@@ -32,7 +35,10 @@ class LaneFindings:
 def find_candidates(lane: Lane, rules: Rules, places: Places) -> LaneFindings:
     thresholds = [rules.threshold_for(series.case.label) for series in lane.series]
     breaks = [[mark.row for mark in series.breaks] for series in lane.series]
-    detection = detect(lane.values, np.array(thresholds), breaks, lane.calibration)
+    detection = detect(lane.values, np.array(thresholds), breaks)
+    if np.isfinite(lane.calibration).any():
+        response = np.array([_response(series) for series in lane.series])
+        detection = discount_machine(detection, lane.calibration, response, np.array(thresholds))
     starts = [_start(series, rules, places) for series in lane.series]
     found = LaneFindings(lane, thresholds, starts, detection.levels)
 
@@ -48,6 +54,13 @@ def remarks_on(series: Series) -> dict[str, str]:
     if series.direction is not Direction.UNKNOWN:
         return {}
     return {"direction": 'To say which way is better, set "higher_is_better" on the benchmark or in the config.'}
+
+
+def _response(series: Series) -> int:
+    """To a slower machine: times rise, rates fall, and memory and counts stay."""
+    if direction_of(series.unit) is Direction.HIGHER_IS_BETTER:
+        return -1
+    return int(_TIME_UNIT.match(series.unit.strip().lower()) is not None)
 
 
 def _start(series: Series, rules: Rules, places: Places) -> float:
@@ -66,6 +79,8 @@ def _change(lane: Lane, step: Step, places: Places, suite_wide: bool) -> Change:
     details = remarks_on(series)
     if suite_wide:
         details["suite"] = "Most of the suite moved here, which a change to the machine would also explain."
+    if step.machine_factor != 1:
+        details["machine"] = "The machine's speed changed here too. Its share is taken out of the old level."
     return Change(
         case=series.case,
         lane=lane.id,

@@ -39,6 +39,8 @@ class _Span:
 
 def merge_evidence(found: LaneFindings, comparisons: Sequence[Comparison], places: Places) -> None:
     """Update the changes and levels of every series that has comparisons."""
+    if not comparisons:
+        return
     for index, own in _by_series(found.lane, comparisons, places).items():
         threshold, candidates = found.thresholds[index], found.changes.get(index, [])
         spans = [_span(_judge(change, own, threshold), places) for change in candidates]
@@ -58,10 +60,10 @@ def merge_evidence(found: LaneFindings, comparisons: Sequence[Comparison], place
 
 def _by_series(lane: Lane, comparisons: Sequence[Comparison], places: Places) -> dict[int, list[Comparison]]:
     """For each pair of commits the newest decisive comparison, or failing that the newest."""
-    indices = {series.case: index for index, series in enumerate(lane.series) if not series.muted}
+    indices = {(series.case, series.unit): index for index, series in enumerate(lane.series) if not series.muted}
     chosen: dict[int, dict[tuple[str, str], Comparison]] = defaultdict(dict)
     for each in sorted(comparisons, key=lambda each: (_is_decisive(each), each.measured_at)):
-        index = indices.get(each.case)
+        index = indices.get((each.case, each.unit))
         if index is None or not each.paired or (each.machine, each.env_name) not in lane.testbeds:
             continue
         version = lane.series[index].version

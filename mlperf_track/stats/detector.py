@@ -1,48 +1,60 @@
-"""Find the steps in a suite's history."""
+"""Find the changes in a suite's history. docs/detection.md gives the method."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mlperf_track.model.series import Level
-from mlperf_track.stats.findings import Detection, Step
+from mlperf_track.stats.doubts import departures, newest_tracks, smallest_changes
+from mlperf_track.stats.eras import Era, eras_of
+from mlperf_track.stats.findings import Detection
+from mlperf_track.stats.levels import Levels
+from mlperf_track.stats.steps import find_steps
+from mlperf_track.stats.suite import fit_suite
+from mlperf_track.stats.tracks import Floats, LogScale
+
+NOISE_FLOOR = 0.1  # of the threshold: finer detail is of no interest, and exact or rounded values need some scale
+FLOOR_RANGE = (1e-5, 0.005)  # float32 resolves no less, and a lax threshold must not blur the levels
+SNAP = 0.2  # noise floors
 
 
-def detect(
-    values: NDArray[np.float64],
-    threshold: float | NDArray[np.float64],
-    breaks: Sequence[Sequence[int]] | None = None,
-    calibration: NDArray[np.float64] | None = None,
-) -> Detection:
+def detect(values: Floats, threshold: Floats | float, breaks: Sequence[Sequence[int]] = ()) -> Detection:
     """`values` is runs × series, NaN where unmeasured. `breaks` has each series' rows that start afresh."""
-    steps, levels = [], []
-    for series, column in enumerate(values.T):
-        own = []
-        for start, stop in pairwise([0, *(breaks[series] if breaks else ()), len(column)]):
-            rows = start + np.flatnonzero(column[start:stop] > 0)
-            if not len(rows):
-                continue
-            cuts = [0, *_split(np.log(column[rows]), float(np.min(threshold))), len(rows)]
-            fit = [
-                Level(int(rows[a]), int(rows[b - 1]) + 1, float(np.median(column[rows[a:b]])))
-                for a, b in pairwise(cuts)
-            ]
-            steps += [Step(series, b.start, a.stop - 1, a.value, b.value, None, 0.9) for a, b in pairwise(fit)]
-            own += fit
-        levels.append(own)
-    return Detection(steps, levels, [], np.full(values.shape[1], np.nan))
+    width = values.shape[1]
+    found = Detection([], [[] for _ in range(width)], [], np.full(width, np.nan))
+    for era in eras_of(values, breaks):
+        _add_era(found, era, np.broadcast_to(threshold, width))
+    found.steps.sort(key=lambda step: step.series)
+    return found
 
 
-def _split(logs: NDArray[np.float64], threshold: float) -> list[int]:
-    if len(logs) < 6:
-        return []
-    left = np.arange(3, len(logs) - 2)
-    weight = left * (len(logs) - left) / len(logs)
-    size = np.abs(np.cumsum(logs - logs.mean())[left - 1]) / weight
-    best = np.argmax(size**2 * weight)
-    if size[best] < max(np.log1p(threshold), 5 * np.median(np.abs(np.diff(logs))) / weight[best] ** 0.5):
-        return []
-    cut = int(left[best])
-    return [*_split(logs[:cut], threshold), cut, *(cut + at for at in _split(logs[cut:], threshold))]
+def _add_era(found: Detection, era: Era, thresholds: Floats) -> None:
+    tracks = replace(era.tracks, rows=era.rows[era.tracks.rows], series=era.columns[era.tracks.series])
+    thresholds = thresholds[tracks.series]
+    floor = np.clip(NOISE_FLOOR * thresholds, *FLOOR_RANGE).astype(np.float32)
+    scale = LogScale.of(era.tracks, era.values)
+    logs = scale.logs(era.tracks, era.values)
+    suite = fit_suite(era.tracks, logs, floor)
+
+    levels = suite.fit.levels
+    level_values = _level_values(levels, scale, logs, era.values, floor)
+    starts, stops = tracks.rows[levels.starts], tracks.rows[levels.starts + levels.sizes - 1] + 1
+    columns = (tracks.series[levels.track], starts, stops, level_values)
+    for series, start, stop, value in zip(*(column.tolist() for column in columns), strict=True):
+        found.levels[series].append(Level(start, stop, value))
+    found.steps.extend(find_steps(tracks, suite, level_values, thresholds))
+
+    # Doubts are about the present, so this era's replace those of the one before.
+    renewed = set(era.columns.tolist())
+    found.departures[:] = [each for each in found.departures if each.series not in renewed]
+    found.departures.extend(departures(tracks, suite, logs, era.values, level_values, thresholds))
+    found.smallest_change[era.columns] = smallest_changes(tracks, suite)[newest_tracks(tracks)]
+
+
+def _level_values(levels: Levels, scale: LogScale, logs: Floats, values: Floats, floor: Floats) -> Floats:
+    """A level that all but equals one of its points takes that very value, so that 100 bytes stay 100."""
+    result = scale.values(levels.track, levels.mean)
+    for point in (levels.starts, levels.starts + levels.sizes // 2):
+        result = np.where(np.abs(logs[point] - levels.mean) < SNAP * floor[levels.track], values[point], result)
+    return result

@@ -18,6 +18,7 @@ class Step:
     interval: tuple[float, float] | None  # 95%, of after / before; None unless both are positive
     confidence: float
     drift: bool = False
+    machine_factor: float = 1.0  # what `before` was multiplied by, for the machine's own change
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,58 @@
+"""Fit a whole suite: each series' levels, apart from the noise that its runs share."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mlperf_track.stats.factors import Factors
+from mlperf_track.stats.noise import first_scale
+from mlperf_track.stats.ramps import ramp_odds
+from mlperf_track.stats.runs import effect, learn_runs
+from mlperf_track.stats.segmentation import Fit, segment
+from mlperf_track.stats.tracks import Floats, Tracks
+
+SUITE_STRICTNESS = (1.0, 1.5, 1.5)  # one false step in a factor would be a false step in every series
+
+
+@dataclass(frozen=True)
+class SuiteFit:
+    fit: Fit
+    cleaned: Floats  # by point: the logs without the shared noise
+    trust: Floats  # by point: a typical run's noise over its own run's
+    raw_scale: Floats  # by track: its noise with the shared part
+    shared_variance: Floats  # by boundary: what the shared noise adds to the doubt in a suite-wide step
+    shared_ramp: Floats  # by boundary: the log odds that the suite drifted there; -inf elsewhere
+
+
+def fit_suite(tracks: Tracks, logs: Floats, floor: Floats) -> SuiteFit:
+    """`floor` is by track: the least noise assumed."""
+    raw_scale = first_scale(tracks, logs, floor)
+    runs = learn_runs(tracks, logs, raw_scale, floor)
+    trust = runs.trust[tracks.rows]
+    if runs.factors is None:
+        fit = segment(tracks, logs, trust, floor)
+        return SuiteFit(fit, logs, trust, raw_scale, np.zeros(len(fit.margin)), np.full(len(fit.margin), -np.inf))
+
+    passing, variance, ramp = _without_steps(runs.factors, float(floor.min()))
+    cleaned = logs - effect(tracks, passing)
+    fit = segment(tracks, cleaned, trust, floor)
+    rows, loadings = tracks.rows[fit.levels.starts[1:]], passing.loadings[tracks.series[fit.levels.track[1:]]]
+    return SuiteFit(fit, cleaned, trust, raw_scale, (loadings**2 * variance.T[rows]).sum(axis=1), ramp[rows])
+
+
+def _without_steps(factors: Factors, floor: float) -> tuple[Factors, Floats, Floats]:
+    """A factor is a series too. Its steps are the suite's, so only the rest of it is noise.
+
+    Also returns those steps' variances, factors × rows, and by row the log odds that one is gradual.
+    """
+    unit = np.maximum(np.sqrt(np.mean(factors.loadings**2, axis=0)), 1e-20)
+    scores = factors.scores * unit[:, None]
+    tracks, trust = Tracks.of(np.ones(scores.shape, bool)), np.ones(scores.size, np.float32)
+    fit = segment(tracks, scores.ravel(), trust, np.full(len(scores), floor, np.float32), SUITE_STRICTNESS)
+    levels = fit.levels
+    steps = levels.starts[1:][levels.is_step]
+    variance, ramp = np.zeros(scores.size), np.full(scores.size, -np.inf)
+    variance[steps] = levels.step_variance[levels.is_step]
+    ramp[steps] = ramp_odds(fit, scores.ravel(), trust, np.flatnonzero(levels.is_step)).wide
+    passing = replace(factors, loadings=factors.loadings / unit, scores=scores - levels.fitted().reshape(scores.shape))
+    return passing, variance.reshape(scores.shape), ramp.reshape(scores.shape).max(axis=0)
