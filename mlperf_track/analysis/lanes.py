@@ -34,6 +34,9 @@ class Setup:
     env_name: str
     host: str  # the machine's name where its CPU is unknown, else empty
 
+    def fits(self, machine: Mapping[str, str], env_name: str) -> bool:
+        return (dict(self.hardware), self.env_name, self.host) == (hardware_of(machine), env_name, "")
+
     def changes_from(self, old: "Setup") -> list[str]:
         changes = differences(dict(old.hardware + old.software), dict(self.hardware + self.software))
         return changes or [f"environment {old.env_name} → {self.env_name}"]

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from mlperf_track.analysis.columns import assign_columns
-from mlperf_track.analysis.lanes import find_tracks
+from mlperf_track.analysis.lanes import Track, find_tracks
 from mlperf_track.analysis.matrix import build_lane
 from mlperf_track.analysis.ordering import hashes_in_range, order_commits
 from mlperf_track.model.benchmarks import RunFacts, Selection
-from mlperf_track.model.series import Timeline
+from mlperf_track.model.findings import Comparison
+from mlperf_track.model.series import Lane, Timeline
 from mlperf_track.project import Project
 from mlperf_track.store.catalog import Catalog
 from mlperf_track.store.result_file import is_same_cpu, notes_path
@@ -48,14 +50,27 @@ def load_timeline(project: Project, commit_range: str | None = None, selection: 
     tracks = find_tracks(scan.runs, order.ranks, scan.machines)
     facts = _newest_facts(scan.runs)
     lanes = [build_lane(track, lambda run: run.path not in hidden, order, columns, facts, left_out) for track in tracks]
+    comparisons = store.comparisons()
+    with_runs = {(run.machine, run.header.env_name) for run in scan.runs}
+    runless = [each for each in comparisons if each.hardware and (each.machine, each.env_name) not in with_runs]
     return Timeline(
-        lanes=[lane for lane in lanes if lane is not None],
-        comparisons=store.comparisons(),
+        lanes=[_with_hosts(lane, track, runless) for lane, track in zip(lanes, tracks, strict=True) if lane],
+        comparisons=comparisons,
         explanations=store.explanations(),
         warnings=[*catalog.warnings, *scan.warnings, *order.warnings, *columns.warnings],
         values_read=values_read,
         left_out=dict(+left_out),
     )
+
+
+def _with_hosts(lane: Lane, track: Track, comparisons: Sequence[Comparison]) -> Lane:
+    """A cluster's worker may have done only comparisons. They count for the lanes of its hardware."""
+    hosts = {
+        (each.machine, each.env_name)
+        for each in comparisons
+        if any(stretch.setup.fits(dict(each.hardware), each.env_name) for stretch in track.stretches)
+    }
+    return replace(lane, testbeds=lane.testbeds | hosts)
 
 
 def _newest_facts(runs: Sequence[Run]) -> dict[Path, RunFacts]:

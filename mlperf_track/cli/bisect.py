@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 @shared.measuring_options
 @shared.threshold_option
 @shared.retry_option
+@shared.scheduler_option
 @click.option("--first-parent", is_flag=True, help="Name a merge itself, and don't descend into its branch.")
 @shared.format_option
 @shared.fail_option

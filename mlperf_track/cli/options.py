@@ -64,7 +64,7 @@ def selection_options(command: Command) -> Command:
 
 
 def measuring_options(command: Command) -> Command:
-    """Turn --size, --budget and, where the command has them, --threshold and --retry into the argument `options`."""
+    """Turn --size, --budget and, where the command has them, --threshold, --retry and --scheduler into `options`."""
 
     @click.option("--size", type=click.Choice(SIZES), help=f"Which cases to run.  [default: ${SIZE_VARIABLE} or quick]")
     @click.option("--budget", type=Duration(), help="Start no new measurement after this long, such as 30m.")
@@ -75,12 +75,14 @@ def measuring_options(command: Command) -> Command:
         from mlperf_track.measure.progress import Budget
         from mlperf_track.measure.session import Options
 
-        return command(options=Options(size, threshold, retry, Budget(math.inf if budget is None else budget)), **rest)
+        limit = Budget(math.inf if budget is None else budget)
+        return command(options=Options(size, threshold, retry, limit, rest.pop("scheduler", None)), **rest)
 
     return with_options
 
 
 retry_option = click.option("--retry", is_flag=True, help="Measure again what failed, was skipped or was inconclusive.")
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Measure on this Dask scheduler's workers.")
 threshold_option = click.option("--threshold", type=Percent(), help="The smallest change to report.  [default: 5%]")
 format_option = click.option(
     "--format", "output_format", type=click.Choice(["table", "markdown", "json"]), default="table", show_default=True

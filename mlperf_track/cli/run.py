@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @shared.selection_options
 @shared.measuring_options
 @shared.retry_option
+@shared.scheduler_option
 @shared.format_option
 def command(
     project: "Project", commit_range: str | None, selection: Selection, options: "Options", output_format: str

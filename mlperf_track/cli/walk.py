@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 )
 @shared.threshold_option
 @shared.retry_option
+@shared.scheduler_option
 @click.option("--no-explain", is_flag=True, help="Don't profile the confirmed changes.")
 @shared.format_option
 @shared.refuted_option

@@ -1,6 +1,7 @@
 """Join an executor to the store: measure only what is missing, and keep each result as it comes."""
 
 import contextlib
+import importlib.util
 import logging
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -32,6 +33,7 @@ class Options:
     threshold: float | None = None
     retry: bool = False  # measure again what failed, was skipped or stayed inconclusive
     budget: Budget = field(default_factory=Budget)
+    scheduler: str | None = None  # the address of a Dask scheduler
 
 
 class Session:
@@ -159,4 +161,17 @@ def open_sessions(project: Project, options: Options) -> Iterator[list[Session]]
         raise TrackError("there is no asv.conf.json here: pass --config, or write one with `mlperf-track init`")
     suite = suite_options(project, options.size)
     labs = [Lab(environment, suite) for environment in environments(project)]
-    yield [Session(project, lab, lab, options) for lab in labs]
+    if options.scheduler is None:
+        yield [Session(project, lab, lab, options) for lab in labs]
+        return
+    if importlib.util.find_spec("distributed") is None:
+        raise TrackError("--scheduler needs the `dask` extra: pip install 'dask[distributed]'")
+    from mlperf_track.measure.cluster.connection import connect
+    from mlperf_track.measure.cluster.executor import executors
+
+    with connect(options.scheduler, project, suite.size) as cluster:
+        yield [
+            Session(project, lab, executor, options)
+            for lab in labs
+            for executor in executors(cluster, lab.environment.testbed.env_name)
+        ]

@@ -62,6 +62,7 @@ class Comparison:
     reason: str = ""  # why it failed, or what limits the verdict
     unusable: tuple[str, ...] = ()  # those of `base` and `head` that didn't build, failed or skipped the case
     measured_at: int = 0  # Unix seconds
+    hardware: tuple[tuple[str, str], ...] = ()  # a cluster worker's machine.json, as it may have no run to tell it
 
 
 @dataclass(frozen=True)
