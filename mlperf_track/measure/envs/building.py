@@ -1,6 +1,7 @@
 """Runs a commit's build: its own backend, or the config's commands."""
 
 import posixpath
+import shutil
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -95,9 +96,10 @@ class Builder:
                 raise done.build_error(f"{text!r} failed")
 
     def _variables(self, slot: Slot) -> dict[str, str]:
-        # Given a CUDA toolkit but no GPU to compile for, torch's extension builder crashes unless told an architecture.
-        has_gpu = any(any(Path("/dev").glob(device)) for device in _GPU_DEVICES)
-        return {**({} if has_gpu else {"TORCH_CUDA_ARCH_LIST": "8.0+PTX"}), **slot.variables(), **self._spec.build_vars}
+        env = slot.variables()
+        if _cuda_is_in_the_way(env):
+            env["CUDA_HOME"] = str(slot.folder / "no-cuda")
+        return env | dict(self._spec.build_vars)
 
     def _provide(self, slot: Slot, needs: Sequence[str], base: Sequence[str]) -> list[str]:
         lines = self._resolver.resolve(needs, prefer=base)
@@ -107,3 +109,10 @@ class Builder:
                 slot.sync(lines)
             slot.save(digest(lines))
         return lines
+
+
+def _cuda_is_in_the_way(env: Mapping[str, str]) -> bool:
+    """With a toolkit but no GPU to compile for, torch's extension builder crashes, and no kernel could run anyway."""
+    has_toolkit = "CUDA_HOME" in env or shutil.which("nvcc") or Path("/usr/local/cuda").exists()
+    has_gpu = any(any(Path("/dev").glob(device)) for device in _GPU_DEVICES)
+    return bool(has_toolkit) and not has_gpu and "TORCH_CUDA_ARCH_LIST" not in env

@@ -87,7 +87,8 @@ def _find_python(version: str) -> str:
     """Empty if there is none. Downloading one unasked would make the environment's name depend on the network."""
     if version == OUR_PYTHON:
         return os.path.realpath(sys.executable)
-    done = run_uv(["python", "find", "--no-project", "--system", "--", version], Path.cwd())
+    # pyenv's shims answer only for the selected version.
+    done = run_uv(["python", "find", "--no-project", "--system", "--", version], Path.cwd(), {"PYENV_VERSION": version})
     return "" if done.code else done.output.splitlines()[-1]
 
 
