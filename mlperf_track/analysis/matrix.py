@@ -172,7 +172,7 @@ class _Grid:
         recorded = functools.cache(read_reasons)
         last_rows = _last_true(self.states != State.ABSENT)
         states = self.states[last_rows, np.arange(len(last_rows))]
-        reasons = {}
+        reasons: dict[int, str] = {}
         for place in np.flatnonzero(states != State.MEASURED).tolist():
             row = last_rows[place]
             case, version = self._columns.slots[self._slots[row, place]]

@@ -23,6 +23,7 @@ OUR_KEY = "mlperf_track"
 _CONFIG_VERSION = 1
 _LONGEST_LIST = 10  # of valid names in a message
 _URL = re.compile(r"[\w+.-]+://|[\w.-]+@[\w.-]+:")
+_NOT_IN_PATHS = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 
 _TEXT = (str, "a string")
 _NUMBER = (float, "a number")
@@ -70,7 +71,7 @@ def _existing(path: Path) -> Path:
     found = _find(path) if path.is_dir() else path
     if found is None or not found.exists():
         raise TrackError(f"there is no config file at {path}")
-    return _absolute(Path.cwd(), str(found))
+    return found.parent.resolve() / found.name
 
 
 def _find(folder: Path) -> Path | None:
@@ -112,7 +113,7 @@ def _check_asv_keys(content: Mapping[str, Any], path: Path) -> None:
                 msgspec.convert(value, shape)
             except (ValueError, OverflowError):
                 raise TrackError(f"{key!r} must be {description}, not {json.dumps(value):.60}") from None
-            if isinstance(value, str) and not value.replace("\t", " ").isprintable() and key.endswith(("_dir", "repo")):
+            if key.endswith(("_dir", "repo")) and _NOT_IN_PATHS.search(value):
                 raise TrackError(f"{key!r} holds a control character: write a backslash as \\\\ or /")
 
 

@@ -28,14 +28,17 @@ class RecordKind(Generic[T]):
     shape: type[T]
 
     def read(self, path: Path) -> list[T]:
-        records = []
+        records, damaged = [], []
         for number, line in _lines(path):
             try:
                 content = _parse(line, path)
                 if self.key in content:
                     records.append(msgspec.convert(content[self.key], self.shape))
             except (ValueError, RecursionError, OverflowError):
-                log.warning("%s: line %d is damaged, and is passed over", path, number)
+                damaged.append(number)
+        if damaged:
+            others = f", like {len(damaged) - 1} more" if damaged[1:] else ""
+            log.warning("%s: line %d is damaged and passed over%s", path, damaged[0], others)
         return records
 
     def append(self, writer: Writer, path: Path, records: Iterable[T]) -> None:
@@ -44,7 +47,7 @@ class RecordKind(Generic[T]):
         if not new:
             return
         old = dict.fromkeys(line for _, line in _lines(path))
-        refuse_newer(path, old)
+        _refuse_newer(path, old)
         if new.keys() - old.keys():
             attributes = writer.folder / ".gitattributes"
             if not attributes.exists():
@@ -56,7 +59,7 @@ class RecordKind(Generic[T]):
         return json.dumps({"format": FORMAT, self.key: msgspec.to_builtins(record, enc_hook=_plain)}).encode()
 
 
-def refuse_newer(path: Path, lines: Iterable[bytes]) -> None:
+def _refuse_newer(path: Path, lines: Iterable[bytes]) -> None:
     current = b'{"format": %d,' % FORMAT
     for line in lines:
         if not line.startswith(current):

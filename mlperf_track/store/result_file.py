@@ -17,6 +17,7 @@ from mlperf_track.store.catalog import MAX_CASES
 from mlperf_track.store.files import DamagedFileError, check_version, read_object
 
 RESULTS_VERSION = 2
+MAX_MAGNITUDE = 1e300  # of a value
 STATISTICS = ("stats_ci_99_a", "stats_ci_99_b", "stats_q_25", "stats_q_75", "stats_number", "stats_repeat")
 COLUMNS = ("result", "params", "version", "started_at", "duration", *STATISTICS, "samples", "profile")
 _PER_CASE = ("result", *STATISTICS, "samples")

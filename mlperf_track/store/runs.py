@@ -17,13 +17,13 @@ from numpy.typing import NDArray
 from mlperf_track.model.benchmarks import Case, State
 from mlperf_track.store.catalog import MAX_CASES
 from mlperf_track.store.files import DamagedFileError, parse_object, read_bytes
-from mlperf_track.store.result_file import RESULTS_VERSION, as_version_2
+from mlperf_track.store.result_file import MAX_MAGNITUDE, RESULTS_VERSION, as_version_2
 
 # asv writes bare NaN and Infinity, which msgspec refuses. Numbers that no benchmark gives stand in while it parses.
 _NAN = 1.7012345678901e308
 _STAND_INS = ((b"NaN", b"1.7012345678901e308"), (b"Infinity", b"1.7012345678902e308"))
 _NOT_A_NUMBER = -1.7012345678903e308  # marks a string or list where a value belongs
-_LARGEST_VALUE = 1e300
+MAX_VALUES = 500_000  # in one file: a short row of failures can stand for very many
 _Milliseconds = Annotated[float, msgspec.Meta(ge=-1e12, le=2.5e14)]  # up to the year 9999
 
 Slot = tuple[Case, str | None]  # a case, and the version of its benchmark
@@ -134,6 +134,8 @@ def read_run(path: Path, table: SlotTable) -> Run:
         if row.result is not None and len(row.result) != count:
             unusable[_restored(name)] = len(row.result)
             continue
+        if len(slots) + count > MAX_VALUES:
+            raise DamagedFileError(path, f"it is over the limit of {MAX_VALUES:,} values")
         blank = [None] * count
         has_quartiles = row.stats_q_25 and row.stats_q_75 and len(row.stats_q_25) == len(row.stats_q_75) == count
         slots += numbers
@@ -208,7 +210,7 @@ def _run(
     states = np.full(len(values), State.ABSENT, np.uint8)
     states[np.isnan(values)] = State.FAILED
     states[values == _NAN] = State.SKIPPED
-    states[np.abs(values) <= _LARGEST_VALUE] = State.MEASURED
+    states[np.abs(values) <= MAX_MAGNITUDE] = State.MEASURED
     usable = states != State.ABSENT
     for slot in slots[~usable]:
         name = table.slots[slot][0].name

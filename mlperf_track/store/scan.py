@@ -54,7 +54,10 @@ def scan_results(folder: Path) -> Scan:
 def _result_files(folder: Path) -> Iterator[tuple[Path, Identity]]:
     if not folder.exists():
         return
-    for machine in sorted(path for path in folder.iterdir() if path.is_dir()):
+    # asv also finds machines in deeper folders, such as unpacked CI artifacts.
+    nested = {path.parent for path in folder.glob(f"[!.]*/**/{MACHINE_FILE}")}
+    for machine in sorted(nested | {path for path in folder.iterdir() if path.is_dir()}):
+        prefix = machine.relative_to(folder).as_posix()
         for name in sorted(path.name for path in machine.iterdir()):
             if name.endswith(".json") and not name.startswith("._") and name not in (MACHINE_FILE, LISTING):
                 path = machine / name
@@ -62,7 +65,7 @@ def _result_files(folder: Path) -> Iterator[tuple[Path, Identity]]:
                     status = path.stat()
                 except OSError:  # a broken link: reading it will name it
                     status = path.lstat()
-                yield path, (f"{machine.name}/{name}", status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+                yield path, (f"{prefix}/{name}", status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def _machine(folder: Path) -> dict[str, str]:

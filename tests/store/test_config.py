@@ -15,9 +15,9 @@ def load(folder, content):
 
 
 def test_paths_start_at_the_config(tmp_path):
-    config = load(tmp_path, CLEAN | {"results_dir": ".asv/results"})
+    config = load(tmp_path, CLEAN | {"results_dir": ".asv/結果\u3000a"})
     assert config.repo == str(tmp_path.parent / "my library")
-    assert config.results_dir == tmp_path / ".asv" / "results"
+    assert config.results_dir == tmp_path / ".asv" / "結果\u3000a"
     assert config.settings.threshold == 0.1
 
 

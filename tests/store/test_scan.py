@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from mlperf_track.model.benchmarks import State
-from mlperf_track.store import scan
+from mlperf_track.store import runs, scan
 from mlperf_track.store.files import MAX_DATA_BYTES
 from mlperf_track.store.writer import SCRATCH
 from tests import toy
@@ -110,6 +110,20 @@ def test_a_malformed_row_costs_only_itself(folder, row):
     timeline = folder.timeline()
     assert columns(timeline.lanes[0]) == {"time_a": [1.0]}
     assert any("time_odd" in warning for warning in timeline.warnings)
+
+
+def test_machines_in_deeper_folders_are_found_as_asv_finds_them(folder):
+    machine = folder.run(0, {"time_a": 1.0}).parent
+    (machine / "machine.json").write_text('{"machine": "box", "version": 1}')
+    (folder.results / "artifact").mkdir()
+    machine.rename(folder.results / "artifact" / "box")
+    assert columns(folder.lane()) == {"time_a": [1.0]}
+
+
+def test_a_file_of_too_many_values_is_refused(folder, monkeypatch):
+    monkeypatch.setattr(runs, "MAX_VALUES", 5)
+    folder.run(0, {"time_a": [None, ABC], "time_b": [None, ABC]})
+    assert "over the limit of 5 values" in folder.timeline().warnings[0]
 
 
 class TestCache:

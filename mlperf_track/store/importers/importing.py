@@ -110,6 +110,6 @@ def _merge(update: Update, run: ImportedRun, report: ImportReport) -> None:
         elif stored.get("started_at") == run.started_at and stored.get("result") == [value.cell["result"]]:
             report.already_stored += 1
         else:
-            about = {"params": [], "version": benchmark.version, "started_at": run.started_at}
+            about: dict[str, Any] = {"params": [], "version": benchmark.version, "started_at": run.started_at}
             update.set_aside(benchmark.name, about | {column: [cell] for column, cell in value.cell.items()})
             report.left_out[OLDER_RUN] += 1

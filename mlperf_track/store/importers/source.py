@@ -9,13 +9,12 @@ from typing import Any
 
 from mlperf_track.model.benchmarks import Benchmark, Commit, Testbed
 from mlperf_track.model.units import SECONDS
-from mlperf_track.store.result_file import Cell
+from mlperf_track.store.result_file import MAX_MAGNITUDE, Cell
 
 NOT_A_NUMBER = "not a finite number"
 _HASH = re.compile(r"[0-9a-fA-F]{7,64}")
 _UNSAFE_IN_FILE_NAMES = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^[. ]|[. ]$|\.jsonl?$')
 _LONGEST_NAME = 50  # characters, of up to 4 bytes each
-_LARGEST_VALUE = 1e300
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ def as_number(value: Any) -> float | None:
         number = float(value)
     except (TypeError, ValueError, OverflowError):
         return None
-    return number if abs(number) <= _LARGEST_VALUE and not isinstance(value, bool) else None
+    return number if abs(number) <= MAX_MAGNITUDE and not isinstance(value, bool) else None
 
 
 def as_unix_time(text: str | None) -> float | None:
