@@ -60,12 +60,11 @@ def _follow_suspects(
     session: Session, commits: Sequence[Commit], targets: Sequence[Target], selection: Selection
 ) -> Bisection:
     """Each pass stores values and verdicts, which can bring out new suspects."""
+    wanted = session.unmuted(targets)
     found = Bisection()
     followed: set[tuple[Case, int, int]] = set()
     while True:
         analysis = analyse(session.project, selection=selection, threshold=session.threshold)
-        muted = {series.case for lane in analysis.timeline.lanes for series in lane.series if series.muted}
-        wanted = [target for target in targets if target.case not in muted]
         spans: dict[tuple[Case, int, int], Span] = {
             (span.target.case, *span.ends): span
             for span in (

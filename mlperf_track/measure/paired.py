@@ -1,7 +1,9 @@
 """Paired measurement: two live workers take turns, so that both see the same machine."""
 
 import logging
+import os
 import random
+import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -105,6 +107,9 @@ def _round(sides: Sides, target: Target) -> Pair:
 
 def _sample_pairs(sides: Sides) -> list[Pair]:
     warmed = _on_both(sides, lambda side: side.call("warm_up"))
+    if sys.platform == "linux" and all(side["one_core"] for side in warmed):
+        core = random.choice(list(os.sched_getaffinity(0)))
+        _on_both(sides, lambda side: side.call("hold_core", core=core))
     number = min(side["number"] for side in warmed)
     pair_seconds = number * sum(side["call_seconds"] for side in warmed)
     repeats = max(1, min(MAX_PAIRS, int(ROUND_SECONDS / pair_seconds)) // len(ORDERS))

@@ -20,6 +20,7 @@ from mlperf_track.model.errors import TrackError
 from mlperf_track.model.findings import Comparison, Verdict
 from mlperf_track.model.sizes import size_from_environment
 from mlperf_track.project import Project
+from mlperf_track.store.triage import load_decisions
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +55,10 @@ class Session:
     def require_installation(self) -> None:
         if not self.environment.can_install:
             raise TrackError('an "existing" environment holds one version only: set environment_type to "virtualenv"')
+
+    def unmuted(self, targets: Sequence[Target]) -> list[Target]:
+        decisions = load_decisions(self.project.config)
+        return [target for target in targets if not decisions.mutes(target.case.label)]
 
     def stored(self, commit: Commit, targets: Sequence[Target]) -> dict[Case, Measurement]:
         benchmarks = list({target.benchmark.name: target.benchmark for target in targets}.values())

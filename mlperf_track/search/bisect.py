@@ -42,6 +42,7 @@ def bisect(
 def _bisect(session: Session, commits: Sequence[Commit], selection: Selection, descend: bool) -> Bisection:
     session.require_installation()
     targets = discover_targets(session, commits, selection)
+    targets = session.unmuted(targets) or targets  # whoever selects only muted cases means it
     log.info("Bisecting %d commits: about %d comparisons a culprit", len(commits) - 1, math.log2(len(commits)) + 2)
     found = _search(session, commits, targets)
     ends = [session.known(commits[0], commits[-1], target) for target in targets]

@@ -7,7 +7,7 @@ from mlperf_track.measure.session import Options, Session, open_sessions
 from mlperf_track.measure.suite import select
 from mlperf_track.model.benchmarks import Commit, Selection
 from mlperf_track.model.errors import BuildError, TrackError
-from mlperf_track.model.findings import Comparison
+from mlperf_track.model.findings import Comparison, Verdict
 from mlperf_track.project import Project
 
 WORKING_TREE = "."
@@ -43,4 +43,7 @@ def _compare(session: Session, base: Commit, head: Commit, selection: Selection,
     with contextlib.suppress(BuildError):  # the comparison itself reports a base that doesn't build
         benchmarks = [*session.discovery.at(base), *benchmarks]
     targets = {target.case: target for target in select(benchmarks, selection, session.lab.suite.size)}
-    return session.compare_afresh({(base, head): list(targets.values())}, keep=keep)
+    wanted = session.unmuted(list(targets.values()))
+    muted = sorted(targets.keys() - {target.case for target in wanted})
+    results = session.compare_afresh({(base, head): wanted} if wanted else {}, keep=keep)
+    return results + [Comparison(case, base.hash, head.hash, Verdict.SKIPPED, reason="muted") for case in muted]

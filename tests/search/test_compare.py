@@ -57,6 +57,14 @@ def test_a_head_that_doesnt_build_is_a_failure_with_its_cause(project):
     assert result["reason"].startswith("head: build failed")
 
 
+def test_a_muted_benchmark_fails_no_build(tmp_path):
+    suite = "import toy\ndef track_rate(): return toy.RATE\ntrack_rate.unit = 'ops/s'\n"
+    project = toy.project(tmp_path, ["RATE = 100", "RATE = 50"], suite)
+    project.track("triage", "mute", "track_rate")
+    report = project.json("compare", *project.hashes, "--fail-on-regression")
+    assert (report["results"], report["skipped"]) == ([], [{"benchmark": "suite.track_rate", "reason": "muted"}])
+
+
 def test_a_spent_budget_gives_no_verdict(project):
     (result,) = project.json("compare", *project.hashes[:2], "-b", "rate", "--budget", "0s")["results"]
     assert (result["verdict"], result["reason"]) == ("inconclusive", "the budget ran out")

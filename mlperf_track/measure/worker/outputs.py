@@ -16,7 +16,7 @@ from typing import Any
 
 MOST_VALUES = 500_000  # outside arrays
 MOST_ARRAYS = 5_000
-MOST_DEPTH = 30  # ends cycles too
+MOST_DEPTH = 50
 MOST_ARRAY_BYTES = 1 << 30
 
 
@@ -30,15 +30,21 @@ class _Capture:
         self._values = 0
         self._arrays = 0
         self._array_bytes = 0
+        self._enclosing: set[int] = set()
 
     def plain(self, value: Any, depth: int) -> Any:
         self._values += 1
         if self._values > MOST_VALUES or depth > MOST_DEPTH:
             return {"opaque": "too much data"}
+        if id(value) in self._enclosing:
+            return _opaque(value, ", which contains itself")
+        self._enclosing.add(id(value))
         try:
             return self._convert(value, depth + 1)
         except Exception as error:  # any method of the user's object can fail, which mustn't cost the profile
-            return {"opaque": f"a {type(value).__name__} that raised {type(error).__name__}"}
+            return _opaque(value, f", which raised {type(error).__name__}")
+        finally:
+            self._enclosing.remove(id(value))
 
     def _convert(self, value: Any, depth: int) -> Any:
         if isinstance(value, enum.Enum):
@@ -101,16 +107,20 @@ class _Capture:
         if dataclasses.is_dataclass(value):
             return self._fields({field.name: getattr(value, field.name) for field in dataclasses.fields(value)}, depth)
         if callable(value):
-            return {"opaque": f"a {type(value).__name__}"}
+            return _opaque(value)
         attributes = getattr(value, "__dict__", None)
         if not attributes:
             text = repr(value)
-            return {"opaque": f"a {type(value).__name__}"} if " at 0x" in text else text
+            return _opaque(value) if " at 0x" in text else text
         # A refactoring can change private state and keep the answer, so that is never called a difference.
         public = self._fields({name: each for name, each in attributes.items() if name[:1] != "_"}, depth)
         if any(name[:1] == "_" for name in attributes) and "fields" in public:
-            public["fields"][""] = {"opaque": f"the private state of a {type(value).__name__}"}
+            public["fields"][""] = _opaque(value, " with private state")
         return public
+
+
+def _opaque(value: object, detail: str = "") -> dict[str, str]:
+    return {"opaque": f"an object of type {type(value).__name__}{detail}"}
 
 
 def _is_instance(value: object, module: str, name: str) -> bool:

@@ -15,6 +15,8 @@ from pathlib import Path
 from types import CodeType
 from typing import Any, Callable, Iterator
 
+from .affinity import on_core
+
 Call = Callable[[], Any]
 
 OVERHEAD_CALLS = 1000
@@ -23,12 +25,14 @@ OVERHEAD_TRIES = 5
 _COMPREHENSIONS = re.compile(r"((\.<locals>)?\.<(listcomp|dictcomp|setcomp|genexpr)>)+(?=\.|$)")
 
 
-def profile_functions(fresh_call: Callable[[], Call], clock: Call, number: int) -> list[dict[str, Any]]:
+def profile_functions(
+    fresh_call: Callable[[], Call], clock: Call, number: int, cpu_time: bool = False, core: int | None = None
+) -> list[dict[str, Any]]:
     """One entry for each piece of Python code, per call. Built-in code counts towards the function that called it."""
-    profiler = cProfile.Profile()
+    profiler = _profiler(cpu_time)
     for _ in range(number):
         call = fresh_call()
-        with _as_timed(clock):
+        with on_core(core), _as_timed(clock):
             profiler.enable()
             try:
                 output = call()
@@ -61,7 +65,7 @@ def profile_operators(fresh_call: Callable[[], Call], clock: Call) -> dict[str, 
     return operators
 
 
-def call_overhead() -> float:
+def call_overhead(cpu_time: bool) -> float:
     """The seconds that cProfile adds to one call."""
 
     def nothing() -> None:
@@ -74,7 +78,7 @@ def call_overhead() -> float:
         return time.perf_counter() - start
 
     plain = min(many_calls() for _ in range(OVERHEAD_TRIES))
-    profiled = min(cProfile.Profile().runcall(many_calls) for _ in range(OVERHEAD_TRIES))
+    profiled = min(_profiler(cpu_time).runcall(many_calls) for _ in range(OVERHEAD_TRIES))
     return max(0.0, profiled - plain) / OVERHEAD_CALLS
 
 
@@ -94,6 +98,10 @@ def thread_counts() -> dict[str, str]:
 
 def import_roots() -> list[str]:
     return [str(Path(entry).resolve()) for entry in sys.path]
+
+
+def _profiler(cpu_time: bool) -> cProfile.Profile:
+    return cProfile.Profile(time.thread_time_ns, 1e-9) if cpu_time else cProfile.Profile()
 
 
 @contextlib.contextmanager

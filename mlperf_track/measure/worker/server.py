@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import platform
@@ -10,6 +11,7 @@ import traceback
 from typing import Any
 
 from . import provenance, runner_adapter
+from .affinity import on_core
 
 WARMUP_SECONDS = 0.03  # shorter than asv's, since both sides of a pair keep warming at the same pace
 SAMPLE_SECONDS = 0.003  # about one scheduler time slice, so that many samples escape preemption
@@ -18,6 +20,7 @@ SAMPLE_SECONDS = 0.003  # about one scheduler time slice, so that many samples e
 class Service:
     def __init__(self) -> None:
         self._case: runner_adapter.LoadedCase | None = None
+        self._until_close = contextlib.ExitStack()
 
     @property
     def case(self) -> runner_adapter.LoadedCase:
@@ -43,28 +46,31 @@ class Service:
         return self.case.run()
 
     def warm_up(self) -> dict[str, float]:
-        """Returns how many calls make a sample, and the wall time of one call with its setup."""
+        """Returns how many calls make a sample, the wall time of one with its setup, and whether one core is enough."""
         asked = self.case.warmup_time
         deadline = time.perf_counter() + (WARMUP_SECONDS if asked < 0 else asked)
         number = self.case.fixed_number or 1
         while True:
             start = time.perf_counter()
-            self.case.time(number)
+            one_core = self.case.sample(number)[1] is not None
             end = time.perf_counter()
             if end - start < SAMPLE_SECONDS / 2 and not self.case.fixed_number:
                 number *= 2
             elif end >= deadline:
-                return {"number": number, "call_seconds": (end - start) / number}
+                return {"number": number, "call_seconds": (end - start) / number, "one_core": one_core}
+
+    def hold_core(self, core: int) -> None:
+        self._until_close.enter_context(on_core(core))
 
     def sample(self, number: int) -> tuple[float, float | None]:
         return self.case.sample(number)
 
     # What only `explain` needs is imported late, so that it adds nothing to a measured process's memory.
 
-    def profile(self, number: int) -> list[dict[str, Any]]:
+    def profile(self, number: int, cpu_time: bool = False, core: int | None = None) -> list[dict[str, Any]]:
         from . import profiling
 
-        return profiling.profile_functions(self.case.fresh_call, self.case.clock, number)
+        return profiling.profile_functions(self.case.fresh_call, self.case.clock, number, cpu_time, core)
 
     def operators(self) -> dict[str, tuple[float, int]]:
         from . import profiling
@@ -74,8 +80,12 @@ class Service:
     def surroundings(self) -> dict[str, Any]:
         from . import profiling
 
-        overhead, threads = profiling.call_overhead(), profiling.thread_counts()
-        return {"overhead": overhead, "roots": profiling.import_roots(), "system": {"python": self.python(), **threads}}
+        return {
+            "overhead": profiling.call_overhead(cpu_time=False),
+            "cpu_time_overhead": profiling.call_overhead(cpu_time=True),
+            "roots": profiling.import_roots(),
+            "system": {"python": self.python(), **profiling.thread_counts()},
+        }
 
     def output(self, folder: str) -> Any:
         from . import outputs
@@ -86,6 +96,7 @@ class Service:
         return provenance.verify(expected)
 
     def close(self) -> None:
+        self._until_close.close()
         case, self._case = self._case, None
         if case is not None:
             case.tear_down()
