@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 TOLERANCE = 1e-5
 TOLERANCE_BY_DTYPE = {"float32": 1e-4, "complex64": 1e-4, "float16": 1e-2, "bfloat16": 5e-2}
 ZERO = 1e-12  # what rounding leaves of a lone number that should be 0
+MASK = 100.0  # larger values may be masks or sentinels, which say nothing of their neighbours' size
 EXCERPT = 70  # characters
 CONTEXT = 25  # of them before the first that differs
 
@@ -85,7 +86,8 @@ class _Difference:
         differs = np.asarray(before != after)
         if differs.any() and {before.dtype.kind, after.dtype.kind} & set("fc"):
             # A sum that cancels to near zero keeps the rounding error of its terms, which its neighbours indicate.
-            sizes = np.abs(before[np.isfinite(before) & (before != 0)].astype(complex))
+            sizes = np.abs(before[np.isfinite(before) & (before != 0)] * 1.0)
+            sizes = np.minimum(sizes, MASK)
             floor = tolerance * float(np.median(sizes)) if sizes.size > 1 else ZERO
             differs = ~np.isclose(before, after, rtol=tolerance, atol=floor, equal_nan=True)
         if not differs.any():

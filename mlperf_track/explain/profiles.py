@@ -6,6 +6,10 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from mlperf_track.stats.paired import Pair, round_levels
+
+PREEMPTED = 2.0  # times a function's best: more than a change of the machine's pace
+
 
 class Function(NamedTuple):
     file: str  # from its import root; empty for an operator
@@ -56,17 +60,26 @@ def from_operators(operators: Mapping[str, Sequence[float]]) -> Profile:
     return {Function("", name): Cost(seconds, calls) for name, (seconds, calls) in operators.items()}
 
 
-def typical(profiles: Sequence[Profile]) -> Profile:
-    """One profile for a process. A busy machine only ever adds time, so times are lower quartiles."""
-    merged = {}
-    for function in {function for profile in profiles for function in profile}:
-        costs = sorted((profile.get(function, NOT_RUN) for profile in profiles), key=lambda cost: cost.own)
-        quartile = len(costs) // 4
-        if (chosen := costs[quartile]) is not NOT_RUN:
-            total = sorted(cost.total for cost in costs)[quartile]
-            calls = statistics.median(cost.calls for cost in costs)
-            merged[function] = Cost(chosen.own, calls, total, chosen.events, chosen.native, chosen.code)
+def typical(turns: Sequence[Round]) -> Round:
+    """One round from the turns that its two processes took. The machine's pace cancels within a turn."""
+    merged: Round = ({}, {})
+    for function in {function for turn in turns for profile in turn for function in profile}:
+        costs = [(base.get(function, NOT_RUN), head.get(function, NOT_RUN)) for base, head in turns]
+        own = _levels([(a.own, b.own) for a, b in costs])
+        total = _levels([(a.total, b.total) for a, b in costs])
+        for side, profile in enumerate(merged):
+            if calls := statistics.median_low(pair[side].calls for pair in costs):
+                best = min((pair[side] for pair in costs if pair[side].calls), key=lambda cost: cost.own)
+                native = {name: seconds * own[side] / best.own for name, seconds in best.native.items() if best.own}
+                profile[function] = Cost(own[side], calls, total[side], best.events, native, best.code)
     return merged
+
+
+def _levels(times: Sequence[Pair]) -> Pair:
+    """A preemption lands whole in one function, and often in the same one each turn: such turns are left out."""
+    best = tuple(min((pair[side] for pair in times if pair[side]), default=0.0) for side in (0, 1))
+    calm = [(a, b) for a, b in times if a <= PREEMPTED * best[0] and b <= PREEMPTED * best[1]]
+    return round_levels(calm) if calm else (best[0], best[1])
 
 
 def follow_moves(rounds: Sequence[Round]) -> list[Round]:

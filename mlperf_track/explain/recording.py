@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import random
 import tempfile
 import time
@@ -10,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mlperf_track.explain.profiles import Profile, Round, from_entries, from_operators, typical
+from mlperf_track.explain.profiles import Round, from_entries, from_operators, typical
 from mlperf_track.explain.ranking import Ranking, Scale, rank_functions
 from mlperf_track.measure.lab import Lab
 from mlperf_track.measure.process import CaseFailed, CaseSkipped
@@ -26,6 +27,7 @@ Overrides = Mapping[str, str | None]
 MOST_ROUNDS = 20
 MOST_TURNS = 12  # of profiles for each side in a round
 ROUND_SECONDS = 0.6  # of profiles per case: slow calls get fewer turns
+CPU_CLOCK_COST = 0.25  # of a call, at most. That clock is slow to read, but deaf to other programs
 OUTPUT_ROUNDS = (2, 1, 1)  # outputs kept from the first rounds: they must agree within a process and between them
 
 
@@ -38,12 +40,17 @@ class Recording:
     operators: list[Round] = field(default_factory=list)
     outputs: tuple[list[Any], list[Any]] = field(default_factory=lambda: ([], []))
     surroundings: list[dict[str, Any]] = field(default_factory=list)  # the base's and the head's
+    single_threaded: bool = False  # and never waits
+    cpu_time: bool = False  # the clock of the profiles
     failure: str = ""
     operator_failure: str = ""
 
     @property
     def scale(self) -> Scale:
-        return Scale(self.seconds, self.target.ops, min(side["overhead"] for side in self.surroundings))
+        return Scale(self.seconds, self.target.ops, self.overhead(self.cpu_time))
+
+    def overhead(self, cpu_time: bool) -> float:
+        return float(min(side["cpu_time_overhead" if cpu_time else "overhead"] for side in self.surroundings))
 
     def ranking(self) -> Ranking:
         return rank_functions(at_last_look(self.functions), self.scale)
@@ -103,9 +110,10 @@ def _round(sides: Sides, recording: Recording, folder: Path) -> None:
     for _ in range(OUTPUT_ROUNDS[done] if done < len(OUTPUT_ROUNDS) else 0):
         for side, outputs in zip(sides, recording.outputs, strict=True):
             outputs.append(side.call("output", folder=tempfile.mkdtemp(dir=folder)))
-    functions = _profiles(sides, min(side.call("warm_up")["number"] for side in sides))
-    recording.surroundings = recording.surroundings or [side.call("surroundings") for side in sides]
-    recording.functions.append(functions)
+    number = min(side.call("warm_up")["number"] for side in sides)
+    if not done:
+        _choose_clock(sides, recording, number)
+    recording.functions.append(_profiles(sides, recording, number))
     if not _record_operators(sides, recording):
         for side in sides:
             side.end_process()
@@ -114,13 +122,28 @@ def _round(sides: Sides, recording: Recording, folder: Path) -> None:
         side.finish()
 
 
-def _profiles(sides: Sides, number: int) -> Round:
-    profiles: tuple[list[Profile], list[Profile]] = ([], [])
+def _choose_clock(sides: Sides, recording: Recording, number: int) -> None:
+    recording.surroundings = [side.call("surroundings") for side in sides]
+    recording.single_threaded = all(any(side.call("sample", number=number)[1] for _ in range(2)) for side in sides)
+    if recording.single_threaded:
+        events = (sum(entry["events"] for entry in side.call("profile", number=1)) for side in sides)
+        costs = (count / seconds for count, seconds in zip(events, recording.seconds, strict=True))
+        recording.cpu_time = max(costs) * recording.overhead(cpu_time=True) <= CPU_CLOCK_COST
+
+
+def _profiles(sides: Sides, recording: Recording, number: int) -> Round:
+    # Cores differ in pace and a process tends to stay on its own, so both sides take the same one.
+    pinned = recording.single_threaded and hasattr(os, "sched_getaffinity")
+    core = random.choice(list(os.sched_getaffinity(0))) if pinned else None
+    turns: list[Round] = []
     deadline = time.monotonic() + ROUND_SECONDS
-    while len(profiles[0]) < MOST_TURNS and (not profiles[0] or time.monotonic() < deadline):
-        for index in random.sample((0, 1), 2):
-            profiles[index].append(from_entries(sides[index].call("profile", number=number)))
-    return typical(profiles[0]), typical(profiles[1])
+    while len(turns) < MOST_TURNS and (not turns or time.monotonic() < deadline):
+        entries = {
+            index: sides[index].call("profile", number=number, cpu_time=recording.cpu_time, core=core)
+            for index in random.sample((0, 1), 2)
+        }
+        turns.append((from_entries(entries[0]), from_entries(entries[1])))
+    return typical(turns)
 
 
 def _record_operators(sides: Sides, recording: Recording) -> bool:
