@@ -18,7 +18,7 @@ from mlperf_track.project import Project
 def analyse(
     project: Project,
     commit_range: str | None = None,
-    selection: Selection = Selection(),
+    selection: Selection = Selection(),  # noqa: B008 (it is immutable)
     threshold: float | None = None,
 ) -> Analysis:
     rules = Rules.of(project.config, threshold)

@@ -67,6 +67,27 @@ def recentre(levels: Levels, logs: Floats, trust: Floats, scale: Floats) -> Leve
     return replace(levels, mean=levels.mean + levels.total(residuals) / levels.total(weight))
 
 
+def residuals_of(levels: Levels, logs: Floats) -> Floats:
+    """A stair of a drift slopes towards its neighbours. That is no noise, and would hide the drift if taken for it."""
+    residuals = logs - levels.fitted()
+    rise = np.where(levels.is_step, 2 * np.diff(levels.mean) / (levels.sizes[1:] + levels.sizes[:-1]), np.nan)
+    left, right = np.insert(rise, 0, np.nan), np.append(rise, np.nan)
+    least, most = np.fmin(left, right), np.fmax(left, right)
+    stairs = np.flatnonzero((least * most > 0) & (levels.sizes >= SHORTEST))
+    if not len(stairs):
+        return residuals
+    sizes = levels.sizes[stairs]
+    firsts = np.cumsum(sizes) - sizes
+    points = np.arange(sizes.sum()) + np.repeat(levels.starts[stairs] - firsts, sizes)
+    offsets = (points - np.repeat(levels.starts[stairs] + (sizes - 1) / 2, sizes)).astype(np.float32)
+    own, squares = residuals[points], sizes * (sizes**2.0 - 1) / 12
+    slope = np.add.reduceat(own * offsets, firsts) / squares
+    error = np.sqrt(np.maximum(np.add.reduceat(own * own, firsts) / squares - slope**2, 0) / (sizes - 2))
+    is_sloped = (slope * most[stairs] > 0) & (np.abs(slope) > FLAT * error)
+    residuals[points] -= offsets * np.repeat((slope * is_sloped).astype(np.float32), sizes)
+    return residuals
+
+
 def assess(levels: Levels, residuals: Floats, trust: Floats, noise: Noise) -> Levels:
     """Set how precise and how steady each level is. `residuals` are those of a typical run."""
     scale = noise.scale[levels.track]

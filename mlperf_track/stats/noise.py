@@ -11,7 +11,12 @@ FLAT = 3  # scales: points this near to each other are at the same place
 PRIOR_POINTS = 2  # the suite's typical scale counts as this many points, which steadies a very short track
 PRIOR_ROWS = 100  # rare events need many rows, so for them the suite's rate counts as this many
 PRIOR_STRAYS = 4
-STAY_CHANCES = (0.2, 0.7)  # that noise stays put for another run: before any data, and at most
+STAY_CHANCE = 0.1  # before any data, that noise stays put for another run
+STAY_RANGE = (0.05, 0.7)  # no single row proves much, and enough rows prove any level
+WIDEST_PRIOR = 0.1  # benchmarks are rarely noisier, so a few wild points alone don't set the suite's typical scale
+MODE_SHARE = 0.15  # of the points: this many far away are a second mode
+MODE_POINTS = 30  # in fewer, that share is one or two steps or outliers
+MODE_SPAN = 2.5  # scales: a robust mean doesn't jump between modes that are this close
 MAD_TO_SCALE = 1.4826
 
 # Sizes are counted in bins of a quarter octave, from 2**-4 to 2**9 scales, read off the bits of a float32.
@@ -54,7 +59,7 @@ def first_scale(tracks: Tracks, logs: Floats, floor: Floats) -> Floats:
     sizes /= tracks.spread(unit)
     counts = _histogram(tracks, _bins(sizes), _BINS)
     counts[:, 0] -= 1  # a track's first point has no difference
-    return np.maximum(_median(counts) * unit * MAD_TO_SCALE / 2**0.5, floor).astype(np.float32)
+    return np.maximum(_scale(counts) * unit / 2**0.5, floor).astype(np.float32)
 
 
 def learn_noise(tracks: Tracks, residuals: Floats, scale: Floats, floor: Floats, level_counts: Ints) -> Noise:
@@ -69,8 +74,8 @@ def learn_noise(tracks: Tracks, residuals: Floats, scale: Floats, floor: Floats,
     counts = both[:, ::2] + stay_counts
 
     freedom = np.maximum(tracks.sizes - level_counts, 0)
-    own = (_median(counts) * scale * MAD_TO_SCALE) ** 2 * tracks.sizes
-    typical = np.median(own / np.maximum(freedom, 1))
+    own = (_scale(counts) * scale) ** 2 * tracks.sizes
+    typical = min(np.median(own / np.maximum(freedom, 1)), WIDEST_PRIOR**2)
     new_scale = np.maximum(np.sqrt((own + PRIOR_POINTS * typical) / (freedom + PRIOR_POINTS)), floor).astype(np.float32)
 
     scaled *= tracks.spread(scale / new_scale)
@@ -101,10 +106,9 @@ def _costs(counts: Ints, stay_counts: Ints) -> tuple[Floats, Floats]:
     default = (1 + _BIN_EDGES[:-1] ** 2 / TAIL) ** -1.5
     suite = (strays.sum(axis=0) + PRIOR_ROWS * default) / (points.sum() + PRIOR_ROWS)
     stray_chance = (strays + PRIOR_ROWS * suite) / (points + PRIOR_ROWS)
-    least, most = STAY_CHANCES
-    suite = (stays.sum(axis=0) + PRIOR_STRAYS * least) / (strays.sum(axis=0) + PRIOR_STRAYS)
+    suite = (stays.sum(axis=0) + PRIOR_STRAYS * STAY_CHANCE) / (strays.sum(axis=0) + PRIOR_STRAYS)
     stay_chance = (stays + PRIOR_STRAYS * suite) / (strays + PRIOR_STRAYS)
-    return -np.log(stray_chance), -np.log(np.clip(stay_chance, least, most))
+    return -np.log(stray_chance), -np.log(np.clip(stay_chance, *STAY_RANGE))
 
 
 def _bins(sizes: Floats) -> Ints:
@@ -120,11 +124,16 @@ def _histogram(tracks: Tracks, bins: Ints, width: int) -> Ints:
     return np.bincount(keys, minlength=count * width).reshape(count, width)
 
 
-def _median(counts: Ints) -> Floats:
+def _scale(counts: Ints) -> Floats:
+    """From the median size. A second mode is no outlier, though: the scale then widens until it spans both."""
     below = np.cumsum(counts, axis=1)
-    half = below[:, -1] / 2
-    bins = (below < half[:, None]).sum(axis=1)
-    track = np.arange(len(counts))
-    beyond = (below[track, bins] - half) / np.maximum(counts[track, bins], 1)
-    median: Floats = _BIN_EDGES[bins + 1] - beyond * np.diff(_BIN_EDGES)[bins]
-    return median
+    spanning = np.where(below[:, -1] >= MODE_POINTS, _quantile(counts, below, 1 - MODE_SHARE) / MODE_SPAN, 0)
+    return np.maximum(_quantile(counts, below, 0.5) * MAD_TO_SCALE, spanning)
+
+
+def _quantile(counts: Ints, below: Ints, share: float) -> Floats:
+    wanted = below[:, -1] * share
+    bins, track = (below < wanted[:, None]).sum(axis=1), np.arange(len(counts))
+    beyond = (below[track, bins] - wanted) / np.maximum(counts[track, bins], 1)
+    quantile: Floats = _BIN_EDGES[bins + 1] - beyond * np.diff(_BIN_EDGES)[bins]
+    return quantile

@@ -51,8 +51,10 @@ def _panel(tracks: Tracks, logs: Floats, scale: Floats) -> Flags:
 
 def _learn(tracks: Tracks, logs: Floats, scale: Floats, floor: Floats) -> Runs:
     width, height = tracks.measured.shape
+    if width < shared.FEWEST_SERIES:
+        return Runs(np.ones(height, np.float32))
     factors = None
-    if width >= shared.FEWEST_SERIES and height >= FEWEST_RUNS:
+    if height >= FEWEST_RUNS:
         factors = shared.find_factors(*_moves(tracks, logs), tracks.by_series(scale) * np.float32(2**0.5))
     everywhere = np.ones_like(logs)
     if factors is None:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlperf_track.stats.levels import SHORTEST, Levels, assess, first_levels, merge, recentre
+from mlperf_track.stats.levels import SHORTEST, Levels, assess, first_levels, merge, recentre, residuals_of
 from mlperf_track.stats.noise import Noise, first_scale, learn_noise
 from mlperf_track.stats.placing import place
 from mlperf_track.stats.tracks import Flags, Floats, Ints, Tracks
 
 LOG_ODDS = 6.0  # against a step in a track, before seeing it: hundreds of series must stay quiet together
+SPARSE_ODDS = 2.5  # times the log of its points, if that is less: up to 11 points
 FIRST_CUT = 3.0  # standard errors between two levels that are worth a closer look
 SPELL_REACH = 0.7  # noise that gets this share of the way to a level could be mistaken for it
 SMALLEST_STEP = 2  # noise floors
@@ -33,7 +34,7 @@ def segment(tracks: Tracks, logs: Floats, trust: Floats, floor: Floats, rounds: 
     for strictness in rounds:
         levels = place(tracks, levels, logs, trust, scale, pool=strictness >= 1)
         levels = recentre(levels, logs, trust, scale)
-        residuals = (logs - levels.fitted()) * trust
+        residuals = residuals_of(levels, logs) * trust
         noise = learn_noise(tracks, residuals, scale, floor, np.bincount(levels.track))
         scale = noise.scale
         levels = assess(levels, residuals, trust, noise)
@@ -45,8 +46,13 @@ def segment(tracks: Tracks, logs: Floats, trust: Floats, floor: Floats, rounds: 
 
 def needed_z(points: Ints, freedom: Floats) -> Floats:
     """How many standard errors a lone step must span."""
-    z: Floats = np.sqrt(freedom * np.expm1(2 * (np.log(points) + LOG_ODDS) / (freedom + 1)))
+    z: Floats = np.sqrt(freedom * np.expm1(2 * _scatter_bar(np.log(points)) / (freedom + 1)))
     return z
+
+
+def _scatter_bar(places: Floats) -> Floats:
+    """`places` is the log of a track's points. A handful of points are mostly far apart, so a step is likelier."""
+    return places + np.minimum(LOG_ODDS, SPARSE_ODDS * places)
 
 
 def _squared_z(levels: Levels) -> Floats:
@@ -85,7 +91,7 @@ class _Judge:
 
         freedom = self.noise.freedom[track]
         not_scatter = (freedom + 1) / 2 * np.log1p(_squared_z(levels) / freedom)
-        scatter_bar = places * (1 + returns) + LOG_ODDS - relief
+        scatter_bar = _scatter_bar(places) + places * returns - relief
 
         steady = np.minimum(levels.steady[1:], levels.steady[:-1])
         not_spell = self.noise.spell_cost(track, SPELL_REACH * distance, steady)

@@ -45,8 +45,8 @@ def find_steps(tracks: Tracks, suite: SuiteFit, values: Floats, thresholds: Floa
     kept = is_sure | (over_range(is_large) > 0)
     columns = (
         tracks.series[levels.track[start]],
-        tracks.rows[levels.starts[end] + reach[1, end - 1] - 1],
-        tracks.rows[levels.starts[start + 1] - reach[0, start]],
+        tracks.rows[levels.starts[end] + reach[end - 1] - 1],
+        tracks.rows[levels.starts[start + 1] - reach[start]],
         values[start],
         values[end],
         _intervals(values[start], values[end], error, suite.fit.noise.freedom[levels.track[start]]),
@@ -66,18 +66,20 @@ def _intervals(before: Floats, after: Floats, error: Floats, freedom: Floats) ->
 
 
 def _gradual(suite: SuiteFit, is_large: Flags) -> tuple[Flags, Ints]:
-    """By boundary: it is clearly a ramp, or one of several like stairs. And its points before and after."""
+    """By boundary: it is clearly a ramp, or one of several like stairs. And its points to either side."""
     levels, large = suite.fit.levels, np.flatnonzero(is_large)
     odds, shared = ramp_odds(suite.fit, suite.cleaned, suite.trust, large), suite.shared_ramp[large]
-    is_ramp, is_stair, reach = np.zeros_like(is_large), levels.is_step & ~is_large, np.ones((2, len(is_large)), int)
+    is_ramp, is_stair, reach = np.zeros_like(is_large), levels.is_step & ~is_large, np.ones(len(is_large), int)
     is_ramp[large] = np.maximum(odds.best, shared) > LOG_ODDS
     is_stair[large] = is_ramp[large] | (np.maximum(odds.wide, shared) > STAIR_ODDS)
-    reach[:, large] = np.where(is_ramp[large], (odds.points_before, odds.points_after), 1)
+    reach[large] = np.where(is_ramp[large], odds.reach, 1)
 
     first, second = np.diff(levels.mean)[:-1], np.diff(levels.mean)[1:]
-    alike = is_stair[1:] & is_stair[:-1] & (np.abs(first - second) < np.abs(first + second) / 3)  # within a factor of 2
-    is_ramp[1:] |= alike
-    is_ramp[:-1] |= alike
+    alike = np.abs(first - second) < np.abs(first + second) / 3  # the same way, and within a factor of 2
+    pairs = is_stair[1:] & is_stair[:-1] & (alike | ((is_ramp[1:] | is_ramp[:-1]) & (first * second > 0)))
+    is_ramp[1:] |= pairs
+    is_ramp[:-1] |= pairs
+    is_ramp[1:-1] |= is_ramp[:-2] & is_ramp[2:] & alike[1:] & alike[:-1] & levels.is_step[1:-1]  # sharp by chance
     return is_ramp, reach
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mlperf_track.stats.factors import Factors
+from mlperf_track.stats.levels import SHORTEST
 from mlperf_track.stats.noise import first_scale
 from mlperf_track.stats.ramps import ramp_odds
-from mlperf_track.stats.runs import effect, learn_runs
+from mlperf_track.stats.runs import OWN_STEP, effect, learn_runs
 from mlperf_track.stats.segmentation import Fit, segment
 from mlperf_track.stats.tracks import Floats, Tracks
 
@@ -47,12 +48,24 @@ def _without_steps(factors: Factors, floor: float) -> tuple[Factors, Floats, Flo
     """
     unit = np.maximum(np.sqrt(np.mean(factors.loadings**2, axis=0)), 1e-20)
     scores = factors.scores * unit[:, None]
-    tracks, trust = Tracks.of(np.ones(scores.shape, bool)), np.ones(scores.size, np.float32)
-    fit = segment(tracks, scores.ravel(), trust, np.full(len(scores), floor, np.float32), SUITE_STRICTNESS)
-    levels = fit.levels
-    steps = levels.starts[1:][levels.is_step]
-    variance, ramp = np.zeros(scores.size), np.full(scores.size, -np.inf)
-    variance[steps] = levels.step_variance[levels.is_step]
-    ramp[steps] = ramp_odds(fit, scores.ravel(), trust, np.flatnonzero(levels.is_step)).wide
+    trust = np.ones(scores.size, np.float32)
+
+    def fit_with(breaks: list[int]) -> Fit:
+        tracks = Tracks.of(np.ones(scores.shape, bool), [breaks] * len(scores))
+        return segment(tracks, scores.ravel(), trust, np.full(len(tracks.sizes), floor, np.float32), SUITE_STRICTNESS)
+
+    fit = fit_with([])
+    ramp, steps = np.full(scores.shape[1], -np.inf), np.flatnonzero(fit.levels.is_step)
+    rows = fit.levels.starts[steps + 1] % scores.shape[1]
+    np.maximum.at(ramp, rows, ramp_odds(fit, scores.ravel(), trust, steps).wide)
+    # A large step has a part along every factor, also along those that are too noisy to show it.
+    breaks: list[int] = []
+    for index in np.argsort(-fit.margin[steps]).tolist():
+        is_large = abs(np.diff(fit.levels.mean)[steps[index]]) > OWN_STEP * floor
+        if is_large and all(abs(rows[index] - row) >= SHORTEST for row in breaks):
+            breaks.append(int(rows[index]))
+    levels = fit_with(breaks).levels if breaks and len(scores) > 1 else fit.levels
+    variance = np.zeros(scores.size)
+    variance[levels.starts[1:]] = levels.step_variance
     passing = replace(factors, loadings=factors.loadings / unit, scores=scores - levels.fitted().reshape(scores.shape))
-    return passing, variance.reshape(scores.shape), ramp.reshape(scores.shape).max(axis=0)
+    return passing, variance.reshape(scores.shape), ramp
