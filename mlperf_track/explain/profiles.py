@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from mlperf_track.stats.paired import Pair, round_levels
 
+TICK = 1e-9  # seconds: a call too short for the clock has still run
+LEAST_KEPT = 0.1  # of a raw time, when the profiler's estimated overhead is taken off
 PREEMPTED = 2.0  # times a function's best: more than a change of the machine's pace
 
 
@@ -23,8 +25,8 @@ class Cost:
     own: float = 0.0  # seconds, with the built-ins that it calls
     calls: float = 0.0
     total: float = 0.0  # with everything that it calls
-    events: float = 0.0  # how many times the profiler's overhead for a call is in `own`
-    native: Mapping[str, float] = field(default_factory=dict)  # the part of `own` in each built-in
+    overhead: float = 0.0  # the share of `own` that the profiler added
+    native: Mapping[str, float] = field(default_factory=dict)  # each built-in's share of the rest
     code: frozenset[str] = frozenset()  # digests: a property's getter and setter, or two lambdas, share a name
 
 
@@ -41,15 +43,17 @@ def from_entries(entries: Iterable[Mapping[str, Any]]) -> Profile:
     profile = {}
     for function, parts in groups.items():
         outer = [part for part in parts if not part["inner"]] or parts
+        own = sum(part["own"] for part in parts) or TICK
+        overhead = min(1 - LEAST_KEPT, sum(part["overhead"] for part in parts) / own)
         native: defaultdict[str, float] = defaultdict(float)
         for part in parts:
             for name, seconds in part["native"].items():
-                native[name] += seconds
+                native[name] += min(1.0, seconds / own / (1 - overhead))
         profile[function] = Cost(
-            own=sum(part["own"] for part in parts),
+            own=own,
             calls=sum(part["calls"] for part in outer),
             total=sum(part["total"] for part in outer),
-            events=sum(part["events"] for part in parts),
+            overhead=overhead,
             native=native,
             code=frozenset(part["code"] for part in outer),
         )
@@ -60,7 +64,7 @@ def from_operators(operators: Mapping[str, Sequence[float]]) -> Profile:
     return {Function("", name): Cost(seconds, calls) for name, (seconds, calls) in operators.items()}
 
 
-def typical(turns: Sequence[Round]) -> Round:
+def typical(turns: Sequence[Round], with_builtins: Round) -> Round:
     """One round from the turns that its two processes took. The machine's pace cancels within a turn."""
     merged: Round = ({}, {})
     for function in {function for turn in turns for profile in turn for function in profile}:
@@ -69,9 +73,10 @@ def typical(turns: Sequence[Round]) -> Round:
         total = _levels([(a.total, b.total) for a, b in costs])
         for side, profile in enumerate(merged):
             if calls := statistics.median_low(pair[side].calls for pair in costs):
-                best = min((pair[side] for pair in costs if pair[side].calls), key=lambda cost: cost.own)
-                native = {name: seconds * own[side] / best.own for name, seconds in best.native.items() if best.own}
-                profile[function] = Cost(own[side], calls, total[side], best.events, native, best.code)
+                ran = [pair[side] for pair in costs if pair[side].calls]
+                overhead = statistics.median(cost.overhead for cost in ran)
+                native = with_builtins[side].get(function, NOT_RUN).native
+                profile[function] = Cost(own[side], calls, total[side], overhead, native, ran[0].code)
     return merged
 
 

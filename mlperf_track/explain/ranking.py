@@ -15,7 +15,6 @@ from mlperf_track.stats.paired import Outcome, Pair, judge
 
 LEAST_CHANGE = 0.10  # of a function's own time. Memory layout alone moves one by several percent
 LEAST_SHARE = 0.005  # of the slower side's whole call
-LEAST_KEPT = 0.2  # of a raw time, when the profiler's estimated overhead is taken off
 MATTERS = 0.25  # doubtful changes are worth more rounds from this share of the sure ones on
 MOST_EDITED = 5
 
@@ -24,7 +23,6 @@ MOST_EDITED = 5
 class Scale:
     seconds: Pair  # of one unprofiled call
     ops: float = 1.0
-    overhead: float = 0.0  # the profiler's seconds for a call
 
 
 @dataclass(frozen=True)
@@ -41,10 +39,7 @@ class Ranking:
 
 def rank_functions(rounds: Sequence[Round], scale: Scale) -> Ranking:
     rounds = follow_moves(rounds)
-    scaled = [
-        (_unprofiled(base, scale.seconds[0], scale.overhead), _unprofiled(head, scale.seconds[1], scale.overhead))
-        for base, head in rounds
-    ]
+    scaled = [(_unprofiled(base, scale.seconds[0]), _unprofiled(head, scale.seconds[1])) for base, head in rounds]
     sizes = {
         function: _medians((base.get(function, 0.0), head.get(function, 0.0)) for base, head in scaled)
         for function in _functions(rounds)
@@ -95,13 +90,13 @@ def _rank(rounds: Sequence[Round], sizes: dict[Function, Pair], scale: Scale) ->
             continue
         # Calls are counted exactly, so a change in them needs far fewer rounds than one in time.
         counted = _differs(calls, len(family)) and _moved(*_medians(calls)) == direction
-        change = _change(function, costs, (before, after), scale.ops, _native(costs))
+        change = _change(function, costs, (before, after), scale.ops, _native(costs[0], before, after))
         (sure if counted or _differs(times, len(family)) else doubtful).append(change)
     return Ranking(_largest_first(sure), _largest_first(doubtful))
 
 
-def _unprofiled(profile: Profile, seconds: float, overhead: float) -> dict[Function, float]:
-    own = {each: max(cost.own - overhead * cost.events, LEAST_KEPT * cost.own) for each, cost in profile.items()}
+def _unprofiled(profile: Profile, seconds: float) -> dict[Function, float]:
+    own = {each: cost.own * (1 - cost.overhead) for each, cost in profile.items()}
     factor = seconds / (sum(own.values()) or math.inf)
     return {function: time * factor for function, time in own.items()}
 
@@ -116,11 +111,10 @@ def _change(
     )
 
 
-def _native(costs: Sequence[tuple[Cost, Cost]]) -> str:
-    whole = statistics.median(b.own - a.own for a, b in costs)
+def _native(costs: tuple[Cost, Cost], before: float, after: float) -> str:
+    base, head = (cost.native for cost in costs)
     parts = {
-        name: statistics.median(b.native.get(name, 0.0) - a.native.get(name, 0.0) for a, b in costs) / (whole or 1)
-        for name in {name for pair in costs for cost in pair for name in cost.native}
+        name: (head.get(name, 0) * after - base.get(name, 0) * before) / (after - before) for name in {*base, *head}
     }
     return max((name for name in parts if parts[name] > 0.5), key=parts.__getitem__, default="")
 

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import random
+import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -26,8 +27,10 @@ Overrides = Mapping[str, str | None]
 
 MOST_ROUNDS = 20
 MOST_TURNS = 12  # of profiles for each side in a round
-ROUND_SECONDS = 0.6  # of profiles per case: slow calls get fewer turns
-CPU_CLOCK_COST = 0.25  # of a call, at most. That clock is slow to read, but deaf to other programs
+ROUND_SECONDS = 0.4  # of unprofiled calls: slow ones get fewer turns
+LONGEST_ROUND = 3.0  # wall seconds of turns, which slow setups can use up
+CHEAP_CLOCK = 0.25  # of a call
+LOAD_SAMPLES = 2  # for each side, to see how much time other programs take
 OUTPUT_ROUNDS = (2, 1, 1)  # outputs kept from the first rounds: they must agree within a process and between them
 
 
@@ -40,17 +43,14 @@ class Recording:
     operators: list[Round] = field(default_factory=list)
     outputs: tuple[list[Any], list[Any]] = field(default_factory=lambda: ([], []))
     surroundings: list[dict[str, Any]] = field(default_factory=list)  # the base's and the head's
-    single_threaded: bool = False  # and never waits
+    with_builtins: Round = field(default_factory=lambda: ({}, {}))
     cpu_time: bool = False  # the clock of the profiles
     failure: str = ""
     operator_failure: str = ""
 
     @property
     def scale(self) -> Scale:
-        return Scale(self.seconds, self.target.ops, self.overhead(self.cpu_time))
-
-    def overhead(self, cpu_time: bool) -> float:
-        return float(min(side["cpu_time_overhead" if cpu_time else "overhead"] for side in self.surroundings))
+        return Scale(self.seconds, self.target.ops)
 
     def ranking(self) -> Ranking:
         return rank_functions(at_last_look(self.functions), self.scale)
@@ -110,9 +110,16 @@ def _round(sides: Sides, recording: Recording, folder: Path) -> None:
     for _ in range(OUTPUT_ROUNDS[done] if done < len(OUTPUT_ROUNDS) else 0):
         for side, outputs in zip(sides, recording.outputs, strict=True):
             outputs.append(side.call("output", folder=tempfile.mkdtemp(dir=folder)))
-    number = min(side.call("warm_up")["number"] for side in sides)
+    warmed = [side.call("warm_up") for side in sides]
+    number, one_core = min(side["number"] for side in warmed), all(side["one_core"] for side in warmed)
+    if one_core and sys.platform == "linux":
+        core = random.choice(list(os.sched_getaffinity(0)))
+        for side in sides:
+            side.call("hold_core", core=core)
     if not done:
-        _choose_clock(sides, recording, number)
+        recording.surroundings = [side.call("surroundings") for side in sides]
+        recording.with_builtins = _turn(sides, number=number, cpu_time=one_core, builtins=True)
+    recording.cpu_time = recording.cpu_time or (one_core and _cpu_clock_is_better(sides, recording, number))
     recording.functions.append(_profiles(sides, recording, number))
     if not _record_operators(sides, recording):
         for side in sides:
@@ -122,28 +129,30 @@ def _round(sides: Sides, recording: Recording, folder: Path) -> None:
         side.finish()
 
 
-def _choose_clock(sides: Sides, recording: Recording, number: int) -> None:
-    recording.surroundings = [side.call("surroundings") for side in sides]
-    recording.single_threaded = all(any(side.call("sample", number=number)[1] for _ in range(2)) for side in sides)
-    if recording.single_threaded:
-        events = (sum(entry["events"] for entry in side.call("profile", number=1)) for side in sides)
-        costs = (count / seconds for count, seconds in zip(events, recording.seconds, strict=True))
-        recording.cpu_time = max(costs) * recording.overhead(cpu_time=True) <= CPU_CLOCK_COST
+def _cpu_clock_is_better(sides: Sides, recording: Recording, number: int) -> bool:
+    """It is slow to read, but deaf to other programs: take the clock that adds less foreign time."""
+    overhead = min(side["cpu_time_overhead"] for side in recording.surroundings)
+    calls = (sum(cost.calls for cost in profile.values()) for profile in recording.with_builtins)
+    cost = max(count * overhead / seconds for count, seconds in zip(calls, recording.seconds, strict=True))
+    if cost <= CHEAP_CLOCK:
+        return True
+    samples = [side.call("sample", number=number) for _ in range(LOAD_SAMPLES) for side in sides]
+    lost = [timed / free - 1 for timed, free in samples if free]
+    return bool(lost) and cost < sum(lost) / len(lost)
 
 
 def _profiles(sides: Sides, recording: Recording, number: int) -> Round:
-    # Cores differ in pace and a process tends to stay on its own, so both sides take the same one.
-    pinned = recording.single_threaded and hasattr(os, "sched_getaffinity")
-    core = random.choice(list(os.sched_getaffinity(0))) if pinned else None
     turns: list[Round] = []
-    deadline = time.monotonic() + ROUND_SECONDS
-    while len(turns) < MOST_TURNS and (not turns or time.monotonic() < deadline):
-        entries = {
-            index: sides[index].call("profile", number=number, cpu_time=recording.cpu_time, core=core)
-            for index in random.sample((0, 1), 2)
-        }
-        turns.append((from_entries(entries[0]), from_entries(entries[1])))
-    return typical(turns)
+    wanted = min(MOST_TURNS, ROUND_SECONDS / number / sum(recording.seconds))
+    deadline = time.monotonic() + LONGEST_ROUND
+    while not turns or (len(turns) < wanted and time.monotonic() < deadline):
+        turns.append(_turn(sides, number=number, cpu_time=recording.cpu_time))
+    return typical(turns, recording.with_builtins)
+
+
+def _turn(sides: Sides, **arguments: Any) -> Round:
+    entries = {index: sides[index].call("profile", **arguments) for index in random.sample((0, 1), 2)}
+    return from_entries(entries[0]), from_entries(entries[1])
 
 
 def _record_operators(sides: Sides, recording: Recording) -> bool:

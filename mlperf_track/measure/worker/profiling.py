@@ -15,24 +15,25 @@ from pathlib import Path
 from types import CodeType
 from typing import Any, Callable, Iterator
 
-from .affinity import on_core
-
 Call = Callable[[], Any]
 
-OVERHEAD_CALLS = 1000
-OVERHEAD_TRIES = 5
+OVERHEAD_CALLS = 100
+OVERHEAD_TRIES = 3
 # Python 3.12 inlines most of these, and a reader counts them as part of their function anyway.
 _COMPREHENSIONS = re.compile(r"((\.<locals>)?\.<(listcomp|dictcomp|setcomp|genexpr)>)+(?=\.|$)")
 
 
 def profile_functions(
-    fresh_call: Callable[[], Call], clock: Call, number: int, cpu_time: bool = False, core: int | None = None
+    fresh_call: Callable[[], Call], clock: Call, number: int, cpu_time: bool, builtins: bool
 ) -> list[dict[str, Any]]:
-    """One entry for each piece of Python code, per call. Built-in code counts towards the function that called it."""
-    profiler = _profiler(cpu_time)
+    """One entry for each piece of Python code, per call. Built-in code counts towards the function that called it.
+
+    With `builtins`, which costs more, each entry also says how much of its time each built-in took.
+    """
+    profiler = _profiler(cpu_time, builtins)
     for _ in range(number):
         call = fresh_call()
-        with on_core(core), _as_timed(clock):
+        with _as_timed(clock):
             profiler.enable()
             try:
                 output = call()
@@ -40,8 +41,8 @@ def profile_functions(
             finally:
                 profiler.disable()
         del output
-    entries = [entry for entry in profiler.getstats() if isinstance(entry.code, CodeType)]
-    return [_describe(entry, number) for entry in entries]
+    overhead = call_overhead(cpu_time)  # measured now, at the machine's present pace
+    return [_describe(entry, number, overhead) for entry in profiler.getstats() if isinstance(entry.code, CodeType)]
 
 
 def profile_operators(fresh_call: Callable[[], Call], clock: Call) -> dict[str, tuple[float, int]]:
@@ -78,7 +79,7 @@ def call_overhead(cpu_time: bool) -> float:
         return time.perf_counter() - start
 
     plain = min(many_calls() for _ in range(OVERHEAD_TRIES))
-    profiled = min(_profiler(cpu_time).runcall(many_calls) for _ in range(OVERHEAD_TRIES))
+    profiled = min(_profiler(cpu_time, builtins=False).runcall(many_calls) for _ in range(OVERHEAD_TRIES))
     return max(0.0, profiled - plain) / OVERHEAD_CALLS
 
 
@@ -100,8 +101,10 @@ def import_roots() -> list[str]:
     return [str(Path(entry).resolve()) for entry in sys.path]
 
 
-def _profiler(cpu_time: bool) -> cProfile.Profile:
-    return cProfile.Profile(time.thread_time_ns, 1e-9) if cpu_time else cProfile.Profile()
+def _profiler(cpu_time: bool, builtins: bool) -> cProfile.Profile:
+    if cpu_time:
+        return cProfile.Profile(time.thread_time_ns, 1e-9, builtins=builtins)
+    return cProfile.Profile(builtins=builtins)
 
 
 @contextlib.contextmanager
@@ -117,22 +120,21 @@ def _as_timed(clock: Call) -> Iterator[None]:
             gc.enable()
 
 
-def _describe(entry: Any, number: int) -> dict[str, Any]:
+def _describe(entry: Any, number: int, overhead: float) -> dict[str, Any]:
+    """A call's overhead falls half on the caller and half on the function called."""
     callees = entry.calls or ()
     builtins = [callee for callee in callees if isinstance(callee.code, str)]
-    builtin_calls = sum(callee.callcount for callee in builtins)
-    own_calls = entry.callcount + sum(callee.callcount for callee in callees) - builtin_calls
+    ends = entry.callcount + sum(callee.callcount for callee in (*callees, *builtins))
     native: dict[str, float] = {}
     for callee in builtins:
         name = _builtin_name(callee.code)
-        native[name] = native.get(name, 0.0) + callee.inlinetime / number
+        native[name] = native.get(name, 0.0) + max(0.0, callee.inlinetime - callee.callcount * overhead / 2) / number
     return {
         **_identity(entry.code, entry.code.co_filename),
-        "own": entry.inlinetime / number + sum(native.values()),
+        "own": (entry.inlinetime + sum(callee.inlinetime for callee in builtins)) / number,
+        "overhead": ends * overhead / 2 / number,
         "total": entry.totaltime / number,
         "calls": entry.callcount / number,
-        # The overhead of a Python call falls half on each end; a built-in's is all ours.
-        "events": (own_calls / 2 + builtin_calls) / number,
         "native": native,
     }
 

@@ -67,10 +67,10 @@ class Service:
 
     # What only `explain` needs is imported late, so that it adds nothing to a measured process's memory.
 
-    def profile(self, number: int, cpu_time: bool = False, core: int | None = None) -> list[dict[str, Any]]:
+    def profile(self, number: int, cpu_time: bool, builtins: bool = False) -> list[dict[str, Any]]:
         from . import profiling
 
-        return profiling.profile_functions(self.case.fresh_call, self.case.clock, number, cpu_time, core)
+        return profiling.profile_functions(self.case.fresh_call, self.case.clock, number, cpu_time, builtins)
 
     def operators(self) -> dict[str, tuple[float, int]]:
         from . import profiling
@@ -81,7 +81,6 @@ class Service:
         from . import profiling
 
         return {
-            "overhead": profiling.call_overhead(cpu_time=False),
             "cpu_time_overhead": profiling.call_overhead(cpu_time=True),
             "roots": profiling.import_roots(),
             "system": {"python": self.python(), **profiling.thread_counts()},
