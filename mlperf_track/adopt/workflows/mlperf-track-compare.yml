@@ -26,7 +26,8 @@ jobs:
         run: |
           mlperf-track compare "$BASE...$HEAD" --config "$CONFIG"<%= " --repo ." if by_url else "" %> --budget "$BUDGET" --format markdown \
             | tee "$RUNNER_TEMP/report.md" >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
         with:
           name: report
           path: ${{ runner.temp }}/report.md
@@ -41,8 +42,8 @@ jobs:
     permissions:
       pull-requests: write
     steps:
-      - if: needs.compare.result == 'success'
-        uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v5
+        continue-on-error: true
         with:
           name: report
       - name: Post or update the comment

@@ -25,8 +25,9 @@ jobs:
 <% include "prepare.yml" %>
       # A hosted runner has a new host name each time. Under a fixed one, a walk finds its earlier results.
       - name: Name the machine
+        if: runner.environment == 'github-hosted'
         run: |
-          asv machine --yes > /dev/null
+          asv machine --yes --config "$CONFIG" > /dev/null
           machine=$(jq --arg name "$MACHINE" '{version, ($name): (del(.version) | first(.[]) | .machine = $name)}' ~/.asv-machine.json)
           echo "$machine" > ~/.asv-machine.json
       # The token goes only to the two steps that need it, and never to disk.
