@@ -23,7 +23,9 @@ class Order:
     warnings: list[str]
 
 
-def order_commits(runs: Sequence[Run], repository: Repository | None, described: Mapping[str, Commit]) -> Order:
+def order_commits(
+    runs: Sequence[Run], repository: Repository | None, branch: str, described: Mapping[str, Commit]
+) -> Order:
     """`described` gives subjects and authors for commits that no repository knows."""
     by_date = sorted(runs, key=lambda run: (run.header.date, run.header.started_at, run.header.commit))
     stored = {
@@ -33,21 +35,19 @@ def order_commits(runs: Sequence[Run], repository: Repository | None, described:
     problem = "is not at hand"
     if repository is not None:
         try:
-            return _by_repository(stored, repository)
+            return _by_repository(stored, repository, branch)
         except TrackError as error:  # such as one without a commit yet
             problem = f"can't be read ({error})"
     warnings = [f"The repository {problem}, so commits are ordered by date"] if stored else []
     return Order(stored, {name: rank for rank, name in enumerate(stored)}, {}, warnings)
 
 
-def _by_repository(stored: dict[str, Commit], repository: Repository) -> Order:
+def _by_repository(stored: dict[str, Commit], repository: Repository, branch: str) -> Order:
     with ThreadPoolExecutor(1) as pool:  # each walks the whole history, in a git process of its own
         ancestors_first = pool.submit(repository.order, list(stored))
-        branch = repository.commits(None)
-        known = {commit.hash: commit for commit in branch if commit.hash in stored}
-        known |= repository.lookup(stored.keys() - known.keys())
+        positions = _first_parent_positions(repository, branch)
+        known = repository.lookup(stored)
     ordered = dict.fromkeys(known[name] for name in ancestors_first.result())
-    positions = {commit.hash: position for position, commit in enumerate(branch)}
     unknown = [commit for name, commit in stored.items() if name not in known]
     warnings = [_unknown_warning(unknown, repository)] if unknown else []
     aside = [commit for commit in ordered if commit.hash not in positions and not commit.tags]
@@ -57,6 +57,16 @@ def _by_repository(stored: dict[str, Commit], repository: Repository) -> Order:
     ranks = {commit.hash: rank for rank, commit in enumerate(_merged_by_date(list(ordered), unknown))}
     commits = stored | known
     return Order(commits, {name: ranks[commit.hash] for name, commit in commits.items()}, positions, warnings)
+
+
+def _first_parent_positions(repository: Repository, branch: str) -> dict[str, int]:
+    """From hashes alone: the subjects and tags of a long history take several times as long."""
+    try:
+        tip = repository.resolve(branch)
+    except TrackError:  # the repository warns of a missing branch, and uses HEAD too
+        tip = repository.resolve("HEAD")
+    hashes = repository.git("rev-list", "--first-parent", "--reverse", tip.hash).split()
+    return {name: position for position, name in enumerate(hashes)}
 
 
 def _merged_by_date(ordered: list[Commit], unknown: list[Commit]) -> list[Commit]:

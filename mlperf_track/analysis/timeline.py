@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,9 +33,12 @@ def load_timeline(project: Project, commit_range: str | None = None, selection: 
     catalog = Catalog(store.folder)
     scan = scan_results(store.folder)
     repository = project.find_repository() if scan.runs else None
-    order = order_commits(scan.runs, repository, store.imported_commits())
+    branch = next(iter(project.config.branches), "HEAD")
+    with ThreadPoolExecutor(1) as pool:  # ordering mostly waits for git
+        ordering = pool.submit(order_commits, scan.runs, repository, branch, store.imported_commits())
+        columns = assign_columns(scan.slots, catalog, project.config.settings, selection, decisions)
+    order = ordering.result()
     wanted = hashes_in_range(commit_range, order, repository) if commit_range and scan.runs else None
-    columns = assign_columns(scan.slots, catalog, project.config.settings, selection, decisions)
 
     left_out = Counter({UNUSABLE: sum(sum(run.unusable.values()) for run in scan.runs)})
     values_read = left_out[UNUSABLE] + sum(len(run.slots) for run in scan.runs)
