@@ -8,6 +8,7 @@ from dataclasses import replace
 from packaging.utils import canonicalize_name
 
 from mlperf_track.explain.recording import Overrides, both_sides
+from mlperf_track.explain.surroundings import builds_library
 from mlperf_track.measure import paired
 from mlperf_track.measure.jobs import CompareJob
 from mlperf_track.measure.session import Session
@@ -27,7 +28,7 @@ def weigh_packages(session: Session, found: Sequence[Explanation], targets: Sequ
     results = {explanation.case: explanation for explanation in found}
     changed = [each for each in found if each.evidence and each.evidence.verdict.differs and each.evidence.speedup]
     # A lone package is the whole difference, unless the library's own code changed beside it.
-    if not changed or len(changed[0].dependencies) < (1 if _code_changed_too(changed) else 2):
+    if not changed or len(changed[0].dependencies) < (1 if builds_library(session.project) else 2):
         return list(found)
     cases = {explanation.case for explanation in changed}
     wanted = [target for target in targets if target.case in cases]
@@ -52,13 +53,6 @@ def carriers(explanation: Explanation) -> list[Difference]:
     if not whole or whole == 1:
         return []
     return [each for each in explanation.dependencies if math.log(each.speedup or 1) / math.log(whole) >= CARRIES]
-
-
-def _code_changed_too(changed: Sequence[Explanation]) -> bool:
-    moved = {package.name for package in changed[0].dependencies}
-    return any(
-        change.touched and _package_of(change.file) not in moved for each in changed for change in each.functions
-    )
 
 
 def _package_of(file: str) -> str:

@@ -63,7 +63,7 @@ def explain_confirmed(session: Session, changes: Sequence[Change], targets: Sequ
             continue
         if (evidence.machine, evidence.env_name) in ours and evidence.head == change.commit.hash:
             pairs[evidence.base, change.commit].append((by_case[change.case], evidence))
-            if change.explanation and not (session.options.retry and change.explanation.explained_share is None):
+            if change.explanation and (change.explanation.profiled or not session.options.retry):
                 explained.add((change.case, change.commit))
     wanted = {
         (base, head): new

@@ -82,8 +82,8 @@ def _examine(
         with both_sides(session.lab, (base.hash, head.hash)) as sides, tempfile.TemporaryDirectory() as folder:
             patience = Budget(0 if identical else depth.patience)
             record(sides, list(recordings.values()), Path(folder), session.options.budget, patience)
-            packages = tuple(surroundings.moved_packages(session, sides))
-            stored = surroundings.moved_in_stored_runs(session, base.hash, head.hash, packages)
+            packages = tuple(surroundings.moved_packages(session.project, sides))
+            stored = surroundings.moved_in_stored_runs(session, base.hash, head.hash, sides)
             blank = [replace(each, dependencies=packages, system=tuple(stored)) for each in blank]
             return [
                 _conclude(each, recordings[each.case], sides, identical)
@@ -91,7 +91,7 @@ def _examine(
                 else replace(each, notes=(f"Not profiled: {obstacles[each.case]}.",))
                 for each in blank
             ]
-    except TrackError as error:
+    except (TrackError, OSError) as error:
         return [replace(each, notes=(f"Not explained: {error}",)) for each in blank]
 
 
@@ -117,7 +117,9 @@ def _conclude(explanation: Explanation, recording: Recording, sides: Sides, iden
         explanation = _with_functions(explanation, recording)
     output = compare_outputs(*recording.outputs)
     notes = (*explanation.notes, *([f"The output is not comparable: {output.reason}."] if output.reason else ()))
-    return replace(explanation, output_changed=output.changed, output_example=output.example, notes=notes)
+    return replace(
+        explanation, profiled=True, output_changed=output.changed, output_example=output.example, notes=notes
+    )
 
 
 def _with_functions(explanation: Explanation, recording: Recording) -> Explanation:

@@ -9,11 +9,12 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from mlperf_track.explain.carriers import carriers
+from mlperf_track.explain.surroundings import builds_library
 from mlperf_track.history.command import without_credentials
 from mlperf_track.history.git import Repository
 from mlperf_track.history.mirror import is_url
 from mlperf_track.measure.session import Options
-from mlperf_track.model.benchmarks import Selection
+from mlperf_track.model.benchmarks import Case, Selection
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.findings import Bisection, Difference, Explanation
 from mlperf_track.project import Project, open_project
@@ -30,14 +31,14 @@ def trace_to_source(
     for explanation in found:
         if (package := _release_behind(project, explanation)) is not None:
             groups.setdefault(replace(package, speedup=None), []).append(explanation)
-    traced = {}
+    traced: dict[Case, Explanation] = {}
     for package, explanations in groups.items():
-        if (location := source_repo or _configured_repo(project, package.name)) is None:
-            continue
         try:
+            if (location := source_repo or _configured_repo(project, package.name)) is None:
+                raise TrackError("name its repository in the config's source_repos, or with explain --source-repo")
             results = _trace(open_project(project.config.path, repo=location), package, explanations, options)
         except TrackError as error:
-            note = f"Could not bisect {package.name}'s own commits: {error}"
+            note = f"The commits of {package.name} were not bisected: {error}"
             results = [replace(each, notes=(*each.notes, note)) for each in explanations]
         traced |= {each.case: each for each in results}
     return [traced.get(explanation.case, explanation) for explanation in found]
@@ -69,7 +70,9 @@ def _release_behind(project: Project, explanation: Explanation) -> Difference | 
     moved = explanation.dependencies
     unweighed = [each for each in moved if each.speedup is None]
     tracked = [each for each in unweighed if project.releases and each.name == project.name]
-    suspects = carriers(explanation) or tracked or (unweighed if len(moved) == 1 else [])
+    suspects = (
+        carriers(explanation) or tracked or (unweighed if len(moved) == 1 and not builds_library(project) else [])
+    )
     return next((each for each in suspects if each.before and each.after), None)
 
 

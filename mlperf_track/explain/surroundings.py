@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
-
 from mlperf_track.explain.recording import Sides
+from mlperf_track.measure.envs.distributions import installed, is_from_index
 from mlperf_track.measure.session import Session
 from mlperf_track.measure.system import THREAD_VARIABLES
 from mlperf_track.model.benchmarks import RunFacts
 from mlperf_track.model.findings import Difference, FunctionChange
+from mlperf_track.project import Project
 
 STORED = "{} (stored runs)"
 
@@ -24,15 +24,20 @@ def differences(before: Mapping[str, str], after: Mapping[str, str]) -> list[Dif
     ]
 
 
-def moved_packages(session: Session, sides: Sides) -> list[Difference]:
+def builds_library(project: Project) -> bool:
+    """Whether a commit brings code of its own, and not only versions of packages."""
+    config = project.config
+    only_pins = config.settings.pins and not project.slug and config.asv.get("build_command") == []
+    return not (project.releases or only_pins)
+
+
+def moved_packages(project: Project, sides: Sides) -> list[Difference]:
     moved = differences(*(side.installation.dependencies for side in sides))
-    name = canonicalize_name(session.project.name)
-    if session.project.releases:
-        return sorted(moved, key=lambda package: package.name != name)
-    # A library that is built from its commits is no dependency of itself, though its version may name the commit.
-    built = {canonicalize_name(module) for side in sides for module in side.installation.expected}
-    own = {name} | (built if len(built) == 1 and not session.project.config.settings.pins else set())
-    return [package for package in moved if package.name not in own]
+    if moved and builds_library(project):
+        # What was built from the commit is no dependency of itself, though its version may name the commit.
+        found = installed({module.root for module in sides[1].installation.expected.values()})
+        return [each for each in moved if each.name not in found or is_from_index(found[each.name])]
+    return sorted(moved, key=lambda package: package.name != project.name)
 
 
 def moved_settings(sides: Sides, reported: Sequence[Mapping[str, str]]) -> list[Difference]:
@@ -44,16 +49,15 @@ def moved_settings(sides: Sides, reported: Sequence[Mapping[str, str]]) -> list[
     return [*(differences(*reported) if reported else ()), *differences(*variables)]
 
 
-def moved_in_stored_runs(session: Session, base: str, head: str, known: Sequence[Difference]) -> list[Difference]:
+def moved_in_stored_runs(session: Session, base: str, head: str, sides: Sides) -> list[Difference]:
     """Both sides run here and now, but a step in a series may come from what changed between its runs."""
     before, after = (_newest_facts(session, commit) for commit in (base, head))
     if before is None or after is None:
         return []
-    listed = {package.name for package in known} | {canonicalize_name(session.project.name)}
-    packages = [each for each in differences(before.dependencies, after.dependencies) if each.name not in listed]
-    return [
-        replace(each, name=STORED.format(each.name)) for each in (*differences(before.system, after.system), *packages)
-    ]
+    own_doing = {package.name for package in differences(*(side.installation.dependencies for side in sides))}
+    packages = [each for each in differences(before.dependencies, after.dependencies) if each.name not in own_doing]
+    moved = (*differences(before.system, after.system), *packages)
+    return [replace(each, name=STORED.format(each.name)) for each in moved]
 
 
 def mark_touched(changes: Sequence[FunctionChange], roots: Sequence[Sequence[str]]) -> tuple[FunctionChange, ...]:

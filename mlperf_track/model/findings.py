@@ -142,6 +142,7 @@ class Explanation:
     notes: tuple[str, ...] = ()
     measured_at: int = 0
     evidence: Comparison | None = None  # the change that is explained
+    profiled: bool = False  # if not, the notes say why
     edited: tuple[FunctionChange, ...] = ()  # functions whose code changed, with the time of all that they call
 
 

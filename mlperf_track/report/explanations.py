@@ -151,8 +151,7 @@ def _measured(evidence: Comparison | None) -> str:
 def _findings(explanation: Explanation) -> Iterator[str]:
     for commit in explanation.source_commits:
         yield f"Caused by {commit.hash[:10]} in the library's repository: {commit.subject}"
-    profiled = not any(note.startswith("Not ") for note in explanation.notes[:1])
-    if profiled and not explanation.functions:
+    if explanation.profiled and not explanation.functions:
         yield "No function's own time changed beyond the noise."
 
 

@@ -1,6 +1,6 @@
 """How often `explain` ranks the slowed function first, and whether it names any in unchanged code.
 
-python -m tests.perf.explain_accuracy [COMMITS]
+python -m tests.perf.explain_accuracy [OPTIONS OF explain]
 """
 
 import random
@@ -21,6 +21,8 @@ FUNCTIONS = {
 }
 SIZE = 1000
 SLOWDOWN = 1.3
+COMMITS = 20
+UNCHANGED_EVERY = 4
 
 
 def source(sizes, rng):
@@ -30,20 +32,21 @@ def source(sizes, rng):
     return "\n\n".join([*bodies, f"def work():\n    return [{', '.join(f'{name}()' for name in FUNCTIONS)}]\n"])
 
 
-def main(commits):
+def main(options):
     rng = random.Random(0)
     sizes = dict.fromkeys(FUNCTIONS, SIZE)
     revisions, slowed = [source(sizes, rng)], []
-    for number in range(commits):
+    for number in range(COMMITS):
         name = list(FUNCTIONS)[number % len(FUNCTIONS)]
         sizes[name] = round(sizes[name] * SLOWDOWN)
-        revisions += [source(sizes, rng), source(sizes, rng)]
-        slowed += [name, None]
+        for each in [name] if number % UNCHANGED_EVERY else [name, None]:
+            revisions.append(source(sizes, rng))
+            slowed.append(each)
     changed, unchanged = Counter(), Counter()
     with tempfile.TemporaryDirectory() as root:
         project = toy.project(Path(root), revisions)
         for commit, name in zip(project.hashes[1:], slowed, strict=True):
-            (result,) = project.json("explain", commit)["results"]
+            (result,) = project.json("explain", commit, *options)["results"]
             named = [function["name"] for function in result["functions"]]
             note(f"{name}: {named}, {result['verdict']}, share {result['explained_share']}")
             if name is None:
@@ -55,4 +58,4 @@ def main(commits):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 20)
+    main(sys.argv[1:])
