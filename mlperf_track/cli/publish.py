@@ -1,5 +1,6 @@
 """`mlperf-track publish`"""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,5 +39,7 @@ def command(
     from mlperf_track.analysis.changes import analyse
     from mlperf_track.report.site.publish import publish_site
 
+    # A long history makes millions of objects that all live to the end. Searching them for cycles is wasted.
+    gc.set_threshold(1_000_000)
     analysis = analyse(project, commit_range, selection, threshold)
     click.echo(publish_site(project, analysis, folder or project.config.html_dir))

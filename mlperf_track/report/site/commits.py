@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from mlperf_track.model.benchmarks import Commit
-from mlperf_track.model.findings import Comparison, Explanation
+from mlperf_track.model.findings import Comparison, Explanation, Verdict
 from mlperf_track.model.series import Analysis
 from mlperf_track.report.site.contents import Contents
 from mlperf_track.report.site.folder import SiteFolder
@@ -22,13 +22,14 @@ def named_hashes(analysis: Analysis) -> set[str]:
 
 
 def loose_comparisons(analysis: Analysis) -> list[Comparison]:
-    """The newest of each comparison that is no change's evidence."""
+    """The newest of each comparison that is no change's evidence. Cases that both sides skipped say nothing."""
 
     def key(one: Comparison) -> tuple[object, ...]:
         return one.case, one.base, one.head, one.machine, one.env_name
 
     shown = {key(change.evidence) for change in analysis.changes if change.evidence}
-    return list({key(one): one for one in analysis.timeline.comparisons if key(one) not in shown}.values())
+    newest = {key(one): one for one in analysis.timeline.comparisons if key(one) not in shown}
+    return [one for one in newest.values() if one.verdict is not Verdict.SKIPPED]
 
 
 def all_explanations(analysis: Analysis) -> list[Explanation]:

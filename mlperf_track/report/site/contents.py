@@ -47,16 +47,17 @@ class Contents:
         return PlacedChange(change, column, _row_of(change, index), record)
 
     def _add_sparklines(self) -> None:
-        by_lane = defaultdict(list)
+        groups = defaultdict(list)
         for placed in self.changes:
-            by_lane[placed.change.lane].append(placed)
-        for lane_id, changes in by_lane.items():
-            index = self.lanes[lane_id]
-            pictures = index.sparklines.around([one.column for one in changes], [one.row for one in changes])
-            for placed, (picture, step) in zip(changes, pictures, strict=True):
-                if placed.change.drift:  # too slow to show in a few values
-                    placed.record.spark = index.series_sparklines[placed.column]
-                else:
+            groups[placed.change.lane, placed.change.drift].append(placed)
+        for (lane_id, drift), changes in groups.items():
+            sparklines = self.lanes[lane_id].sparklines
+            columns, rows = [placed.column for placed in changes], [placed.row for placed in changes]
+            if drift:  # too slow to show in a few values
+                for placed, picture in zip(changes, sparklines.of_stretches(columns, rows), strict=True):
+                    placed.record.spark = picture
+            else:
+                for placed, (picture, step) in zip(changes, sparklines.around(columns, rows), strict=True):
                     placed.record.spark, placed.record.step = picture, step
 
 

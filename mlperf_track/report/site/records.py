@@ -9,6 +9,7 @@ import numpy as np
 from mlperf_track.model.benchmarks import Case
 from mlperf_track.model.findings import Change, Comparison, Explanation, Status, Triage
 from mlperf_track.model.units import Direction, Kind
+from mlperf_track.report.explanations import summary
 
 Record = dict[str, Any]
 
@@ -36,7 +37,7 @@ class ChangeRecord(msgspec.Struct, omit_defaults=True, gc=False):
     triage: Triage | None = None
     details: Mapping[str, str] | None = None
     evidence: Record | None = None
-    explained: bool = False
+    why: str | None = None  # its explanation in a line
     spark: str = ""
     step: int | None = None  # the first point of `spark` at the new level
 
@@ -63,7 +64,7 @@ def change_record(change: Change, direction: Direction) -> ChangeRecord:
         triage=change.triage,
         details=change.details or None,
         evidence=finding_record(change.evidence) if change.evidence else None,
-        explained=change.explanation is not None,
+        why=summary(change.explanation) if change.explanation else None,
     )
 
 

@@ -28,10 +28,12 @@ class Sparklines:
 
     def of_all_series(self) -> list[str]:
         """Each series since its last break."""
-        columns = np.arange(len(self._lane.series))
-        newest = self.newest_rows()
-        starts, stops = self._stretches(columns, newest)
-        return self._draw(columns, starts, stops)
+        return self.of_stretches(range(len(self._lane.series)), self.newest_rows().tolist())
+
+    def of_stretches(self, columns: Sequence[int], rows: Sequence[int]) -> list[str]:
+        """All the values between the breaks around each cell."""
+        chosen = np.array(columns, dtype=np.int64)
+        return self._draw(chosen, *self._stretches(chosen, np.array(rows, dtype=np.int64)))
 
     def around(self, columns: Sequence[int], rows: Sequence[int]) -> list[tuple[str, int]]:
         """The values on both sides of each cell, and the cell's place among them."""

@@ -37,13 +37,13 @@ def _encode(lane: Lane, columns: NDArray[np.int64], rows: slice, all_timings: bo
     narrow = all_timings and bool(np.all((values > _FLOAT32.tiny) & (values < _FLOAT32.max)))
     stored = values.astype("<f4" if narrow else "<f8")
     with np.errstate(all="ignore"):
-        offsets = [_top_half(bound.ravel().take(cells) / values - 1) for bound in (lane.low, lane.high)]
+        offsets = [_coarse(bound.ravel().take(cells) / values - 1) for bound in (lane.low, lane.high)]
     return b"".join([bytes([stored.itemsize]), states.tobytes(), *map(_byte_planes, [stored, *offsets])])
 
 
-def _top_half(offsets: NDArray[np.float64]) -> NDArray[np.uint16]:
-    """A quartile's relative distance from its value needs few digits: the upper 16 bits of a float32, rounded."""
-    return np.asarray((offsets.astype("<f4").view("<u4") + 0x8000) >> 16, dtype="<u2")
+def _coarse(offsets: NDArray[np.float64]) -> NDArray[np.uint16]:
+    """A quartile's relative distance from its value needs few digits: a float32's upper half, within 1.6%."""
+    return np.asarray((offsets.astype("<f4").view("<u4") + (1 << 17)) >> 18 << 2, dtype="<u2")
 
 
 def _byte_planes(numbers: NDArray[np.generic]) -> bytes:

@@ -103,6 +103,8 @@ def test_long_lists_come_a_page_at_a_time(page, project, large, tmp_path):
     page.get_by_role("link", name="96 more here").click()
     page.get_by_role("button", name="Show more (88 left)").click()
     expect(page.locator(".entry")).to_have_count(62)
+    page.get_by_label("Search").fill("time_33")
+    expect(page.locator(".entry")).to_have_count(1)
 
 
 def test_odd_series_all_have_a_page(page, project, tmp_path):

@@ -32,12 +32,11 @@ function valueRange(values, log) {
 
 function logTicks(low, high) {
   const decades = Math.log10(high / low);
-  const step = decades < 0.7 ? 10 ** Math.floor(Math.log10((high - low) / 2)) : 0;
-  if (step) {
-    const spaced = step * ((high - low) / step > 10 ? 2 : 1);
-    return Array.from({ length: 12 }, (_, index) => (Math.ceil(low / spaced) + index) * spaced).filter(
-      (tick) => tick <= high,
-    );
+  if (decades < 1) {
+    const power = 10 ** Math.floor(Math.log10((high - low) / 7));
+    const step = power * [1, 2, 5, 10].find((factor) => (high - low) / (power * factor) <= 7);
+    const ticks = Array.from({ length: 8 }, (_, index) => (Math.ceil(low / step) + index) * step);
+    return ticks.filter((tick) => tick <= high);
   }
   const ticks = [];
   for (let power = Math.floor(Math.log10(low)); power <= Math.log10(high); power += Math.ceil(decades / 8)) {

@@ -1,6 +1,6 @@
 // Which of a benchmark's series to overlay. Each parameter, the machine and the unit is an axis with some values chosen.
 
-const MAX_CHIPS = 24;
+const MAX_CHIPS = 16; // an axis with more values lists only the chosen ones
 
 /** The names of a series' parameters. Older results may have fewer, or none recorded. */
 function axisNames(series) {
@@ -93,10 +93,15 @@ function casePicker({ axes }, sweptAxis) {
       { type: "button", "data-key": axis.key, onclick: () => choose(axis, isAll ? axis.values[0] : axis.values) },
       isAll ? "first only" : "all",
     );
+    const listed = axis.values.length > MAX_CHIPS ? axis.chosen : axis.values;
+    const others = axis.values.filter((value) => !listed.includes(value)).map((value) => [value, axis.textOf(value)]);
+    const add = (value) => choose(axis, [...axis.chosen, value]);
     const list = h(
-      axis.values.length > MAX_CHIPS ? ".chips.many" : ".chips",
+      ".chips",
       { role: "group", "aria-label": axis.title },
-      axis.values.map((value) => chip(axis, value)),
+      listed.map((value) => chip(axis, value)),
+      others.length > 0 &&
+        selectField(`Add a ${axis.title}`, [["", `Add one of ${others.length}`], ...others], "", add),
       axis.key !== "unit" && all,
     );
     return [h("span.axis", axis.title), list];

@@ -1,40 +1,51 @@
 // One commit: all that moved there, the evidence, and the explanations.
 
-const OPEN_DETAILS = 3; // how many explanations start unfolded
+const FIRST_FINDINGS = 12;
+const OPEN_EXPLANATIONS = 3;
+const CHANGE_SECTIONS = {
+  regression: ["Regressions"],
+  improvement: ["Improvements"],
+  changed: ["Changed", "Their units don't say which way is better."],
+  refuted: ["Refuted", "The history suggested these, and paired measurement showed otherwise."],
+};
 
 async function commitPage(query) {
   const commits = await loadHistory();
   const commit = commits.find(query.get("hash"));
   if (!commit) return missingPage(`No results are stored for the commit ${query.get("hash") ?? ""}.`);
   const { changes, comparisons, explanations } = await loadFindings(commit);
-  const changeSection = (title, explanation, test) => {
-    const found = changes.filter(test);
-    const draw = (change) =>
-      changeEntry(change, commit, commits, Boolean(change.evidence) && found.indexOf(change) === 0);
-    return found.length > 0 && section(title, found.length, explanation, pagedCard(found, draw, 12));
-  };
-  const standing = (kind) => (change) => change.kind === kind && change.status !== "refuted";
-  const why = h(".groups");
-  const moreWhy = fillInPages(
-    why,
-    explanations,
-    (one) => explanationCard(one, commits, explanations.indexOf(one) < OPEN_DETAILS),
-    10,
-  );
-  const findings = present([
-    changeSection("Regressions", null, standing("regression")),
-    changeSection("Improvements", null, standing("improvement")),
-    changeSection("Changed", "Their units don't say which way is better.", standing("changed")),
-    explanations.length > 0 && section("Why", explanations.length, null, why, moreWhy),
-    changeSection(
-      "Refuted",
-      "The history suggested these, and paired measurement showed otherwise.",
-      (change) => change.status === "refuted",
-    ),
-    comparisons.length > 0 && comparisonsSection(comparisons, commits),
-  ]);
-  const nothing = h("p.card.blank", `No change of ${formatPercent(SITE.threshold)} or more was found here.`);
-  return { title: commitName(commit), content: [commitHeader(commit, commits), findings.length ? findings : nothing] };
+  const findings = h("div");
+  function redraw(text) {
+    const matches = searchFor(text);
+    const found = (list) => list.filter((one) => matches(caseLabel(one)));
+    const sections = present([
+      Object.keys(CHANGE_SECTIONS).map((name) => changesAtSection(name, found(changes), commit, commits)),
+      explanationsSection(found(explanations), commits),
+      comparisonsSection(found(comparisons), commits),
+    ]);
+    const nothing = text
+      ? "No series matches."
+      : `No change of ${formatPercent(SITE.threshold)} or more was found here.`;
+    setChildren(findings, sections.length ? sections : h("p.card.blank", nothing));
+  }
+  redraw(query.get("q"));
+  const many = changes.length + comparisons.length > FIRST_FINDINGS || query.has("q");
+  const search = many && h(".toolbar", searchField(query, redraw));
+  return { title: commitName(commit), content: [commitHeader(commit, commits), search, findings] };
+}
+
+function changesAtSection(name, changes, commit, commits) {
+  const [title, explanation] = CHANGE_SECTIONS[name];
+  const own = changes.filter((change) => (change.status === "refuted" ? "refuted" : change.kind) === name);
+  const draw = (change) => changeEntry(change, commit, commits, change === own[0] && Boolean(change.evidence));
+  return own.length > 0 && section(title, own.length, explanation, pagedCard(own, draw, FIRST_FINDINGS));
+}
+
+function explanationsSection(explanations, commits) {
+  const list = h(".groups");
+  const draw = (one) => explanationCard(one, commits, explanations.indexOf(one) < OPEN_EXPLANATIONS);
+  const more = fillInPages(list, explanations, draw, FIRST_FINDINGS);
+  return explanations.length > 0 && section("Why", explanations.length, null, list, more);
 }
 
 function commitHeader(commit, { measured }) {
@@ -46,7 +57,7 @@ function commitHeader(commit, { measured }) {
     remarks(
       h("code", { title: commit.hash }, commit.hash.slice(0, 12)),
       commit.tags.map((name) => tag(name)),
-      commit.author,
+      authorOf(commit),
       formatDate(commit.date),
     ),
     h(
@@ -80,41 +91,41 @@ function changeEntry(change, commit, commits, open) {
   const previous = commits.find(change.previous);
   const gap = change.unmeasured > 0 && !change.drift && `after ${counted(change.unmeasured, "unmeasured commit")}`;
   const row = changeRow(change, changeLink(change, commit), gap);
-  function detail() {
-    const facts = [
-      [change.drift ? "Drifted since" : "Last at the old level", [commitChip(previous), " ", previous.subject]],
-      ["Size, with its interval", formatInterval(change)],
-      [
-        "Confidence",
-        change.confidence != null && (change.confidence > 0.995 ? "over 99%" : formatPercent(change.confidence)),
-      ],
-      [
-        "Time for one call",
-        change.unit === "seconds" &&
-          change.before != null &&
-          change.after != null &&
-          `${formatDuration(change.before)} → ${formatDuration(change.after)}`,
-      ],
-      ["Machine", SITE.lanes[change.lane]],
-      ...Object.entries(change.details ?? {}),
-    ];
-    const nextStep =
-      change.status === "candidate"
-        ? ["To find the commit and confirm the change:", bisectCommand(previous, commit, [change])]
-        : change.status === "confirmed" &&
-          !change.explained && ["To see why:", trackCommand(["explain", revision(commit)], [change])];
-    return [
-      factList(facts),
-      change.evidence && evidence(change.evidence, commits),
-      nextStep && h(".next", h("p.lead", nextStep[0]), commandBox(nextStep[1])),
-    ];
-  }
+  const detail = () => [
+    changeFacts(change, previous, commit),
+    change.evidence && evidence(change.evidence, commits),
+    nextStep(change, previous, commit),
+  ];
   return unfoldable(row, `Evidence for ${caseLabel(change)}`, detail, open);
 }
 
-function factList(facts) {
-  return h(
-    "dl.facts",
-    facts.map(([name, value]) => value && [h("dt", name), h("dd", value)]),
+function changeFacts(change, previous, commit) {
+  const { confidence, before, after } = change;
+  const facts = {
+    [change.drift ? "Drifted since" : "Last at the old level"]: [commitChip(previous), " ", previous.subject],
+    Range: (change.drift || change.unmeasured > 0) && rangeLink(previous, commit),
+    Interval: formatInterval(change),
+    Confidence: confidence != null && (confidence > 0.99 ? "over 99%" : formatPercent(confidence)),
+    "Time for one call": change.unit === "seconds" && `${formatDuration(before)} → ${formatDuration(after)}`,
+    Machine: SITE.lanes[change.lane],
+    ...change.details,
+  };
+  const rows = Object.entries(facts).map(([name, value]) => value && [h("dt", name), h("dd", value)]);
+  return h("dl.facts", rows);
+}
+
+/** Only GitHub's address for a range is known from its address for a commit. */
+function rangeLink(from, to) {
+  const project = SITE.commitUrl.match(/^(https:\/\/github\.com\/.+\/)commit\/$/)?.[1];
+  return (
+    project && h("a", { href: `${project}compare/${from.hash}...${to.hash}`, rel: "noreferrer" }, "All its commits ↗")
   );
+}
+
+function nextStep(change, previous, commit) {
+  const step = (text, command) => h(".next", h("p.lead", text), commandBox(command));
+  if (change.status === "candidate")
+    return step("To find the commit and confirm the change:", bisectCommand(previous, commit, [change]));
+  const unexplained = change.status === "confirmed" && change.why == null;
+  return unexplained && step("To see why:", trackCommand(["explain", revision(commit)], [change]));
 }

@@ -28,7 +28,7 @@ function csvRow(series, { commit, state, value, low, high }) {
   const rate = series.unit === "seconds" ? rounded(shownValue(value, series), 7) : null;
   const date = new Date(commit.date * 1000).toISOString().replace(".000", "");
   const where = [series.label, SITE.lanes[series.lane], commit.hash, commit.tags.join(" "), date, commit.subject];
-  return [...where, STATE_NAMES[state], value, series.unit, rounded(low, 4), rounded(high, 4), rate];
+  return [...where, STATE_NAMES[state], value, series.unit, rounded(low, 3), rounded(high, 3), rate];
 }
 
 function csvButton(seriesList, commits) {

@@ -1,7 +1,7 @@
 // Measured comparisons of two commits: the verdict, its interval, and the rounds behind it.
 
 const VERDICT_KINDS = { slower: "regression", faster: "improvement", changed: "changed" };
-const VERDICT_ORDER = ["slower", "failed", "faster", "changed", "inconclusive", "added", "removed", "same", "skipped"];
+const VERDICT_ORDER = ["slower", "failed", "faster", "changed", "inconclusive", "added", "removed", "same"];
 
 function verdictPill(comparison) {
   const kind = VERDICT_KINDS[comparison.verdict];
@@ -10,11 +10,16 @@ function verdictPill(comparison) {
 }
 
 function comparisonsSection(comparisons, commits) {
+  if (!comparisons.length) return null;
   const ordered = [...comparisons].sort((a, b) => VERDICT_ORDER.indexOf(a.verdict) - VERDICT_ORDER.indexOf(b.verdict));
   function entry(comparison) {
     const row = findingRow({
       title: caseName(comparison),
-      notes: [h("span", "against ", commitChip(commits.find(comparison.base))), comparison.machine],
+      notes: [
+        h("span", "against ", commitChip(commits.find(comparison.base))),
+        comparison.machine,
+        comparison.reason.split("\n")[0],
+      ],
       levels: formatLevels(comparison),
       size: verdictPill(comparison),
       status: tag(comparison.paired ? "paired" : "unpaired"),
@@ -22,7 +27,7 @@ function comparisonsSection(comparisons, commits) {
     return unfoldable(row, `Evidence for ${caseLabel(comparison)}`, () => evidence(comparison, commits), false);
   }
   const explanation = "Measurements of this commit that belong to no change in the history.";
-  return section("Other comparisons", comparisons.length, explanation, pagedCard(ordered, entry, 12));
+  return section("Other comparisons", comparisons.length, explanation, pagedCard(ordered, entry, FIRST_FINDINGS));
 }
 
 function evidence(comparison, commits) {

@@ -32,8 +32,8 @@ function explanationCard(explanation, commits, open) {
   );
 }
 
-function shareText({ functions, explained_share: share }) {
-  if (!functions.length) return share == null ? "No function is named." : "No function stands out.";
+function shareText({ functions, profiled, explained_share: share }) {
+  if (!functions.length) return profiled ? "No function stands out." : "No profile was taken.";
   const explained = share == null ? "" : ` Together they explain ${formatPercent(share)} of the measured change.`;
   return `Each function's own time for one operation.${explained}`;
 }

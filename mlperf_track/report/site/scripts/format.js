@@ -44,12 +44,14 @@ function formatValue(value, measure) {
 }
 
 function formatLevels(finding) {
+  if (finding.before == null && finding.after == null) return "";
   const [before, after] = [finding.before, finding.after].map((value) => formatValue(value, finding));
   const unit = ` ${shownUnit(finding.unit)}`;
   return `${before.endsWith(unit) && after.endsWith(unit) ? before.slice(0, -unit.length) : before} → ${after}`;
 }
 
 function formatDuration(seconds) {
+  if (seconds == null) return "–";
   const size = Math.abs(Number(seconds.toPrecision(3)));
   const [unit, scale] = DURATIONS.find(([, least]) => size >= least) ?? DURATIONS.at(-1);
   return seconds === 0 ? "0" : `${Number((seconds / scale).toPrecision(3))} ${unit}`.replace("-", "−");
@@ -91,6 +93,11 @@ function formatDate(seconds) {
 
 function commitName(commit) {
   return commit.tags[0] ?? commit.hash.slice(0, 8);
+}
+
+/** A release's commit is generated, so its author says nothing. */
+function authorOf(commit) {
+  return !SITE.releases && commit.author;
 }
 
 /** A parameter is a Python repr. A plain string reads better without its quotes. */

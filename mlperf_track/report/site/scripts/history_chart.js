@@ -1,7 +1,5 @@
 // A benchmark's values over commits or dates, with what was found in them.
 
-const CROWDED_SPACING = 6; // pixels between commits, under which points are drawn small and unjoined
-
 function historyChart({ lines, commits, byDate, scale, marked }) {
   const ordered = byDate ? [...commits].sort((a, b) => a.date - b.date) : commits;
   const xs = ordered.map((commit, index) => (byDate ? commit.date : index));
@@ -67,7 +65,7 @@ function historyChart({ lines, commits, byDate, scale, marked }) {
     draw(pen) {
       if (xOf.has(marked)) pen.line(upright(pen, xOf.get(marked)), themeColour("accent"), { width: 10, alpha: 0.13 });
       drawLandmarks(pen, shown, byDate || !SITE.releases ? xOf : new Map());
-      shown.forEach((line, index) => drawLine(pen, line, index, pen.width / xs.length < CROWDED_SPACING));
+      shown.forEach((line, index) => drawLine(pen, line, index, pen.width / xs.length));
       shown.forEach((line) => drawSigns(pen, line));
     },
   });

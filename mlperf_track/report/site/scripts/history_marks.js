@@ -8,6 +8,8 @@ const SIGNS = {
   skipped: ["M-1-.25H1V.25H-1Z", "quiet"],
 };
 
+const CROWDED_SPACING = 6; // pixels between commits, under which points are drawn small and unjoined
+
 function upright(pen, x) {
   return [
     [pen.x(x), 0],
@@ -51,7 +53,8 @@ function drawLandmarks(pen, lines, xOf) {
   }
 }
 
-function drawLine(pen, { series, points, levels }, index, crowded) {
+function drawLine(pen, { series, points, levels }, index, spacing) {
+  const crowded = spacing < CROWDED_SPACING;
   const colour = themeColour(`line-${index}`);
   const measured = points.filter((point) => Number.isFinite(point.y)).sort((a, b) => a.x - b.x);
   const at = (point, value = point.value) => [pen.x(point.x), pen.y(shownValue(value, series))];
@@ -76,7 +79,7 @@ function drawLine(pen, { series, points, levels }, index, crowded) {
     const inside = measured.filter((point) => point.row >= start && point.row < stop);
     if (!inside.length || value == null) continue;
     const [[left, y], [right]] = [at(inside[0], value), at(inside.at(-1), value)];
-    const overhang = crowded ? 1 : 9;
+    const overhang = Math.min(spacing / 2, 12);
     pen.line(
       [
         [left - overhang, y],

@@ -3,7 +3,7 @@
 let overviewContent; // kept, so that going back finds the lists as long as they were
 
 function overviewPage() {
-  overviewContent ??= present(SITE.seriesCount || SITE.overview.comparisons.length ? overview() : noResults());
+  overviewContent ??= present(SITE.seriesCount ? overview() : noResults());
   return { title: "Changes", content: overviewContent };
 }
 
@@ -15,7 +15,8 @@ function noResults() {
     "Or bring results from pytest-benchmark or github-action-benchmark:",
     commandBox(`${trackCommand(["import", "FILE"])} && ${trackCommand(["publish"])}`),
   );
-  return [state, dataNotes()];
+  const { comparisons } = SITE.overview;
+  return [state, comparisons.length > 0 && overviewSection(comparisons, "Compared commits", comparedRow), dataNotes()];
 }
 
 function overview() {
@@ -36,11 +37,12 @@ function overview() {
 }
 
 function headline() {
+  const calm = SITE.commitCount > 1 ? "No open regressions" : "Nothing to compare yet";
   const { count, length } = SITE.overview.regressions;
   const where = counted(length, SITE.releases ? "release" : "commit");
   return h(
     ".page-head",
-    h("h1", count ? `${counted(count, "open regression")} at ${where}` : "No open regressions"),
+    h("h1", count ? `${counted(count, "open regression")} at ${where}` : calm),
     remarks(
       `${counted(SITE.seriesCount, "series", "series")} over ${counted(SITE.commitCount, SITE.releases ? "release" : "commit")}`,
       SITE.newest && h("span", "newest ", commitChip(SITE.newest), " ", formatDate(SITE.newest.date)),
@@ -88,11 +90,12 @@ function overviewSection({ count, length, first, pages }, title, draw, explanati
 function commitGroup({ commit, count, changes }) {
   const unmeasured = Math.min(...changes.map((change) => change.unmeasured ?? 0));
   const doubt = unmeasured > 0 && `or one of the ${counted(unmeasured, "unmeasured commit")} before it`;
-  const explained = changes.some((change) => change.explained);
+  const why = changes.find((change) => change.why)?.why;
   return h(
     "article.card.rows",
-    commitHeading(commit, doubt, explained && h("a", { href: commitLink(commit) }, "see why")),
+    commitHeading(commit, doubt),
     changes.map((change) => changeRow(change, changeLink(change, commit))),
+    why && h("a.rest", { href: commitLink(commit) }, why),
     count > changes.length &&
       h("a.rest", { href: commitLink(commit) }, `${(count - changes.length).toLocaleString("en")} more here`),
   );

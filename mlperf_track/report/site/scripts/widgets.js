@@ -93,7 +93,7 @@ function commitHeading(commit, ...extra) {
   return h(
     "header",
     h("a.commit-title", { href: commitLink(commit) }, h("span.commit-chip", commitName(commit)), " ", commit.subject),
-    remarks(commit.author, formatDate(commit.date), extra),
+    remarks(authorOf(commit), formatDate(commit.date), extra),
   );
 }
 
