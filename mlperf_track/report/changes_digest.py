@@ -10,7 +10,7 @@ from mlperf_track.model.benchmarks import Commit, State
 from mlperf_track.model.findings import Change, Status
 from mlperf_track.model.series import Analysis, Timeline
 from mlperf_track.model.units import SECONDS, Kind, format_value
-from mlperf_track.report.explanations import summary
+from mlperf_track.report.explanations_digest import summary
 from mlperf_track.report.text import counted, format_interval, format_ratio
 
 _KIND_NOUNS = {Kind.REGRESSION: "regression", Kind.IMPROVEMENT: "improvement", Kind.CHANGED: "other change"}
@@ -125,9 +125,12 @@ def failures_of(timeline: Timeline) -> list[Failure]:
     """The series of the suite whose newest result is a failure."""
     failures = []
     for lane in timeline.lanes:
-        for index in np.flatnonzero((lane.states == State.FAILED).any(axis=0)).tolist():
-            series, row = lane.series[index], np.flatnonzero(lane.states[:, index])[-1]
-            if lane.states[row, index] == State.FAILED and not (series.removed or series.muted):
+        if not lane.states.size:
+            continue
+        newest = len(lane.states) - 1 - (lane.states[::-1] != State.ABSENT.value).argmax(axis=0)
+        for index in np.flatnonzero(lane.states[newest, np.arange(len(newest))] == State.FAILED.value).tolist():
+            series, row = lane.series[index], newest[index]
+            if not (series.removed or series.muted):
                 reason = series.reason.partition("\n")[0]
                 failures.append(Failure(series.case.label, lane.id, lane.commits[row], reason))
     return failures
@@ -140,6 +143,12 @@ def side_notes(analysis: Analysis) -> dict[str, list[str]]:
     def named(label: str, lane: str) -> str:
         return f"{label} {_lane_label(timeline, lane)}".rstrip()
 
+    def several(labels: list[str], lane: str) -> str:
+        return named(labels[0] + (f" and {len(labels) - 1:,} more" if labels[1:] else ""), lane)
+
+    failing = defaultdict(list)
+    for failure in failures_of(timeline):
+        failing[failure.lane, failure.commit.name, failure.reason].append(failure.label)
     notes = {
         "Watch, too recent to tell": [
             f"{named(each.case.label, each.lane)}: {levels_of(each.level, each.value, each.unit, each.ops)}"
@@ -147,21 +156,19 @@ def side_notes(analysis: Analysis) -> dict[str, list[str]]:
             for each in analysis.watch
         ],
         "Failing": [
-            f"{named(each.label, each.lane)} at {each.commit.name}: {each.reason or 'no reason recorded'}"
-            for each in failures_of(timeline)
+            f"{several(labels, lane)} at {commit}: {reason or 'no reason recorded'}"
+            for (lane, commit, reason), labels in failing.items()
         ],
         "Too noisy for the threshold": [
             f"{named(each.case.label, each.lane)}: could show {each.smallest_change:.1%} or more"
             for each in analysis.too_noisy
         ],
         "Breaks, across which nothing is compared": [
-            f"{each.commit.name}: {each.reason}, for "
-            + named(each.labels[0] if len(each.labels) == 1 else f"{len(each.labels):,} series", each.lane)
-            for each in breaks_of(timeline)
+            f"{each.commit.name}: {each.reason}, for {several(each.labels, each.lane)}" for each in breaks_of(timeline)
         ],
         "Values left out": [f"{count:,}: {reason}" for reason, count in timeline.left_out.items() if count],
     }
-    return {f"{title} ({len(lines):,})": lines for title, lines in notes.items() if lines}
+    return {title: lines for title, lines in notes.items() if lines}
 
 
 def levels_of(before: float, after: float, unit: str, ops: float) -> str:

@@ -11,7 +11,8 @@ from rich.text import Text
 
 from mlperf_track.model.findings import Comparison, Explanation, Verdict
 from mlperf_track.model.units import SECONDS, format_value
-from mlperf_track.report.explanations import explanation_json, folded_markdown, summary
+from mlperf_track.report.explanations import explanation_json, folded_markdown
+from mlperf_track.report.explanations_digest import summary
 from mlperf_track.report.text import (
     counted,
     escape_markdown,

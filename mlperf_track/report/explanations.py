@@ -1,9 +1,7 @@
 """Explanations for the terminal, Markdown and JSON."""
 
 import json
-import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from rich.console import RenderableType
@@ -11,13 +9,11 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from mlperf_track.model.findings import Comparison, Difference, Explanation, FunctionChange
-from mlperf_track.model.units import format_value
+from mlperf_track.model.findings import Difference, Explanation, FunctionChange
+from mlperf_track.report.explanations_digest import findings, measured, sections
 from mlperf_track.report.text import (
     escape_markdown,
     fit_to_limit,
-    format_interval,
-    format_speedup,
     markdown_header,
     markdown_row,
     one_line,
@@ -25,26 +21,8 @@ from mlperf_track.report.text import (
     to_terminal,
 )
 
-MOST_FUNCTIONS = 8
-MOST_OPERATORS = 4
-MOST_DIFFERENCES = 20
 TEXT_WIDTH = 300
 OUTPUT_WORDS = {True: "The output changed.", False: "The output is the same.", None: ""}
-
-
-@dataclass(frozen=True)
-class _Section:
-    """Plain text. The first column names a thing, and the others are right-aligned."""
-
-    title: str
-    columns: Sequence[str]
-    rows: list[list[str]]
-    remarks: list[str]  # one for each row
-    left_out: int
-
-    @property
-    def ending(self) -> str:
-        return f"… and {self.left_out:,} more" if self.left_out else ""
 
 
 def render_explanations(base: str, head: str, explanations: Sequence[Explanation], output_format: str) -> str:
@@ -87,24 +65,6 @@ def explanation_json(explanation: Explanation) -> dict[str, Any]:
     }
 
 
-def summary(explanation: Explanation | None) -> str:
-    """One plain line for a list of changes; empty if there is nothing to say."""
-    if explanation is None:
-        return ""
-    parts = [f"from {each.hash[:8]} ({shorten(each.subject, 60)})" for each in explanation.source_commits[:2]]
-    if functions := explanation.functions:
-        top, others = functions[0], len(functions) - 1
-        share = "" if explanation.explained_share is None else f", {_percent(explanation.explained_share)} explained"
-        parts.append(f"{top.name} {_signed(top.difference)} per op" + f" and {others} more" * (others > 0) + share)
-    elif explanation.explained_share is not None:
-        parts.append("no function stands out")
-    if moved := explanation.dependencies:
-        named = " ".join(filter(None, (moved[0].name, moved[0].before, "→", moved[0].after or "absent")))
-        parts.append(named if len(moved) == 1 else f"{len(moved)} packages moved")
-    parts += ["the output changed"] * bool(explanation.output_changed)
-    return f"Why: {'; '.join(parts)}" if parts else ""
-
-
 def folded_markdown(explanation: Explanation, beside: Sequence[Explanation]) -> str:
     # Inside <summary> Markdown is off, so only HTML needs escaping. GitHub links nothing in <code>.
     name = shorten(one_line(_name(explanation, beside)), TEXT_WIDTH)
@@ -137,68 +97,11 @@ def _name(explanation: Explanation, beside: Sequence[Explanation]) -> str:
     return explanation.case.label + (f" [{evidence.env_name}]" if several and evidence else "")
 
 
-def _measured(evidence: Comparison | None) -> str:
-    if evidence is None:
-        return ""
-    if evidence.before is None or evidence.after is None:
-        return evidence.verdict.value
-    before, after = (format_value(value, evidence.unit, evidence.ops) for value in (evidence.before, evidence.after))
-    interval = format_interval(evidence.interval, evidence.unit, evidence.direction)
-    size = format_speedup(evidence.speedup, evidence.unit, evidence.direction) + (interval and f" ({interval})")
-    return ", ".join(filter(None, (f"{evidence.verdict.value}: {before} → {after}", size)))
-
-
-def _findings(explanation: Explanation) -> Iterator[str]:
-    for commit in explanation.source_commits:
-        yield f"Caused by {commit.hash[:10]} in the library's repository: {commit.subject}"
-    if explanation.profiled and not explanation.functions:
-        yield "No function's own time changed beyond the noise."
-
-
-def _sections(explanation: Explanation) -> list[_Section]:
-    share = explanation.explained_share
-    explained = "" if share is None else f", explaining {_percent(share)} of the change"
-    sections = (
-        _times(f"Own time per operation{explained}", explanation.functions, MOST_FUNCTIONS),
-        _times("Edited functions, with all that they call", explanation.edited, MOST_OPERATORS),
-        _times("torch operators", explanation.operators, MOST_OPERATORS),
-        _versions("Packages that moved", explanation.dependencies, explanation.evidence),
-        _versions("Settings and hardware", explanation.system, explanation.evidence),
-    )
-    return [section for section in sections if section.rows]
-
-
-def _times(title: str, changes: Sequence[FunctionChange], most: int) -> _Section:
-    rows, remarks = [], []
-    for change in changes[:most]:
-        before = "new" if change.before is None else _duration(change.before)
-        after = "gone" if change.after is None else _duration(change.after)
-        rows.append([change.name, before, after, _signed(change.difference)])
-        calls = [
-            f"{count:,.0f}" if count >= 100 else f"{count:.3g}" for count in (change.calls_before, change.calls_after)
-        ]
-        recounted = calls[0] != calls[1] and None not in (change.before, change.after)
-        file = change.file + " (changed)" * change.touched
-        details = (file, change.native and f"in {change.native}", f"{calls[0]} → {calls[1]} calls" * recounted)
-        remarks.append(", ".join(filter(None, details)))
-    return _Section(title, ("Before", "After", "Change"), rows, remarks, len(changes[most:]))
-
-
-def _versions(title: str, differences: Sequence[Difference], evidence: Comparison | None) -> _Section:
-    weighed = evidence is not None and any(each.speedup for each in differences)
-    rows = []
-    for each in differences[:MOST_DIFFERENCES]:
-        alone = [format_speedup(each.speedup, evidence.unit, evidence.direction)] if evidence and weighed else []
-        rows.append([each.name, each.before or "absent", each.after or "absent", *alone])
-    columns = ("Before", "After", *["Alone"] * weighed)
-    return _Section(title, columns, rows, [""] * len(rows), len(differences[MOST_DIFFERENCES:]))
-
-
 def _terminal(explanation: Explanation, beside: Sequence[Explanation]) -> Iterator[RenderableType]:
     yield ""
     yield _line(_name(explanation, beside), style="bold")
-    yield from (_line(text, 2) for text in (_measured(explanation.evidence), *_findings(explanation)) if text)
-    for section in _sections(explanation):
+    yield from (_line(text, 2) for text in (measured(explanation.evidence), *findings(explanation)) if text)
+    for section in sections(explanation):
         table = Table(box=None, pad_edge=False)
         table.add_column(Text(section.title), overflow="fold")
         for column in section.columns:
@@ -216,13 +119,13 @@ def _terminal(explanation: Explanation, beside: Sequence[Explanation]) -> Iterat
 
 
 def _markdown(explanation: Explanation) -> str:
-    blocks = [_escaped(text) for text in (_measured(explanation.evidence), *_findings(explanation)) if text]
-    for section in _sections(explanation):
+    blocks = [_escaped(text) for text in (measured(explanation.evidence), *findings(explanation)) if text]
+    for section in sections(explanation):
         lines = [markdown_header((section.title, *section.columns), section.columns)]
         for (name, *cells), remark in zip(section.rows, section.remarks, strict=True):
             first = _escaped(name) + (remark and f"<br><sub>{_escaped(remark)}</sub>")
             lines.append(markdown_row([first, *map(_escaped, cells)]))
-        blocks += ["\n".join(lines), section.ending]
+        blocks += ["\n".join(lines), _escaped(section.ending)]
     blocks.append(OUTPUT_WORDS[explanation.output_changed])
     # An indented block, which no text inside can end.
     blocks.append("\n".join(f"    {one_line(line)}" for line in explanation.output_example.splitlines()))
@@ -235,17 +138,3 @@ def _line(text: str, indent: int = 0, style: str = "") -> RenderableType:
 
 def _escaped(text: str) -> str:
     return escape_markdown(shorten(text, TEXT_WIDTH))
-
-
-def _percent(share: float) -> str:
-    return f"{math.floor(100 * share)}%"
-
-
-def _signed(seconds: float) -> str:
-    return ("-" if seconds < 0 else "+") + _duration(abs(seconds))
-
-
-def _duration(seconds: float) -> str:
-    rounded = float(f"{seconds:.3g}")
-    unit, size = next(((u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if rounded >= s), ("ns", 1e-9))
-    return f"{rounded / size:,.0f} {unit}" if rounded / size >= 99.95 else f"{rounded / size:#.3g} {unit}"

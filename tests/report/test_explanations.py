@@ -6,7 +6,8 @@ import click
 from mlperf_track.model.benchmarks import Case, Commit
 from mlperf_track.model.findings import Comparison, Difference, Explanation, FunctionChange, Verdict
 from mlperf_track.report.comparisons import ComparisonReport, render_comparison
-from mlperf_track.report.explanations import render_explanations, summary
+from mlperf_track.report.explanations import render_explanations
+from mlperf_track.report.explanations_digest import summary
 from mlperf_track.report.text import GITHUB_LIMIT
 
 EVIDENCE = Comparison(Case("suite.time_it"), "a", "b", Verdict.SLOWER, 0.01, 0.02, 0.5, (0.45, 0.55))
@@ -49,6 +50,14 @@ def test_markdown_escapes_names_and_indents_the_example():
     text = rendered("markdown")
     assert r"| \[bold\]f.&lt;locals&gt;.g\|h<br>" in text
     assert "\n\n    At output\n    - '```'\n    + '</details> [2J'" in text
+
+
+def test_the_largest_change_the_other_way_is_shown_however_far_down():
+    gone = [FunctionChange(f"old_{n}", "lib.py", 1.0, None) for n in range(12)]
+    explanation = replace(EXPLANATION, functions=(*gone, FunctionChange("newcomer", "lib.py", None, 0.1)))
+    text = render_explanations("a", "b", [explanation], "table")
+    assert "newcomer" in text
+    assert "… and 4 more" in text
 
 
 def test_json_has_the_contracts_keys():
