@@ -4,16 +4,17 @@ import math
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
+from mlperf_track.analysis.detection_cache import detect_lane
 from mlperf_track.analysis.places import Places
 from mlperf_track.analysis.rules import Rules
 from mlperf_track.model.findings import Change, Status
 from mlperf_track.model.series import Lane, Level, Series, TooNoisy, Watch
 from mlperf_track.model.units import Direction, direction_of, kind_of
 from mlperf_track.stats.calibration import discount_machine
-from mlperf_track.stats.detector import detect
 from mlperf_track.stats.findings import Detection, Step
 
 _TIME_UNIT = re.compile(r"([nuµμm]?s|(nano|micro|milli)?sec(ond)?s?|min(ute)?s?)\b")
@@ -32,10 +33,9 @@ class LaneFindings:
     warnings: list[str] = field(default_factory=list)
 
 
-def find_candidates(lane: Lane, rules: Rules, places: Places) -> LaneFindings:
+def find_candidates(lane: Lane, rules: Rules, places: Places, cache: Path | None) -> LaneFindings:
     thresholds = [rules.threshold_for(series.case.label) for series in lane.series]
-    breaks = [[mark.row for mark in series.breaks] for series in lane.series]
-    detection = detect(lane.values, np.array(thresholds), breaks)
+    detection = detect_lane(lane, thresholds, cache)
     if np.isfinite(lane.calibration).any():
         response = np.array([_response(series) for series in lane.series])
         detection = discount_machine(detection, lane.calibration, response, np.array(thresholds))

@@ -1,6 +1,7 @@
 """From stored results to changes: history suggests, paired measurement confirms, maintainers triage."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from mlperf_track.analysis.candidates import find_candidates
 from mlperf_track.analysis.evidence import merge_evidence
@@ -13,29 +14,41 @@ from mlperf_track.history.git import Repository
 from mlperf_track.model.benchmarks import Selection
 from mlperf_track.model.series import Analysis, Timeline
 from mlperf_track.project import Project
+from mlperf_track.store.writer import SCRATCH
 
 
 def analyse(
     project: Project,
     commit_range: str | None = None,
-    selection: Selection = Selection(),  # noqa: B008 (it is immutable)
+    selection: Selection = Selection(),  # noqa: B008 (immutable)
     threshold: float | None = None,
 ) -> Analysis:
     rules = Rules.of(project.config, threshold)
     timeline = load_timeline(project, commit_range, selection)
-    analysis = analyse_timeline(timeline, rules, project.find_repository(), commit_range)
-    return replace(analysis, changes=rank(apply_triage(project, timeline, analysis.changes)))
+    is_whole = commit_range is None and selection == Selection()  # a narrower look must not evict the usual one
+    cache = project.config.results_dir / SCRATCH if is_whole else None
+    analysis = analyse_timeline(timeline, rules, project.find_repository(), commit_range, cache)
+    return _triaged(project, analysis)
+
+
+def _triaged(project: Project, analysis: Analysis) -> Analysis:
+    changes = apply_triage(project, analysis.timeline, analysis.changes)
+    return replace(analysis, changes=rank(changes) if any(change.triage for change in changes) else changes)
 
 
 def analyse_timeline(
-    timeline: Timeline, rules: Rules, repository: Repository | None = None, commit_range: str | None = None
+    timeline: Timeline,
+    rules: Rules,
+    repository: Repository | None = None,
+    commit_range: str | None = None,
+    cache: Path | None = None,
 ) -> Analysis:
     """Everything but triage."""
     changes, levels, watch, too_noisy, warnings = [], {}, [], [], list(timeline.warnings)
     explanations = {(found.case, found.head): found for found in timeline.explanations}  # the newest wins
     for lane in timeline.lanes:
         places = Places(lane, timeline.comparisons, repository, commit_range)
-        found = find_candidates(lane, rules, places)
+        found = find_candidates(lane, rules, places, cache)
         merge_evidence(found, timeline.comparisons, places)
         for index, own in found.changes.items():
             changes += mark_undone(own, found.thresholds[index])
@@ -43,7 +56,7 @@ def analyse_timeline(
         watch += found.watch
         too_noisy += found.too_noisy
         warnings += found.warnings
-    for index, change in enumerate(changes):
+    for index, change in enumerate(changes if explanations else ()):
         if explanation := explanations.get((change.case, change.commit.hash)):
             changes[index] = replace(change, explanation=explanation)
     too_noisy.sort(key=lambda entry: -entry.smallest_change)

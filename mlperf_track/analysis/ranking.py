@@ -12,6 +12,8 @@ LARGEST_SIZE = math.log(10)  # beyond tenfold, a change is no more urgent
 
 def mark_undone(changes: list[Change], threshold: float) -> list[Change]:
     """`changes` are one series', oldest first. A partial recovery undoes nothing."""
+    if len(changes) < 2:
+        return changes
     standing = [change for change in changes if change.status is not Status.REFUTED]
     undone = {id(each) for index, each in enumerate(standing) if _comes_back(each, standing[index + 1 :], threshold)}
     return [replace(change, undone=True) if id(change) in undone else change for change in changes]
@@ -57,10 +59,12 @@ def _weight(change: Change) -> float:
     size = min(abs(math.log(change.speedup)), LARGEST_SIZE) if change.speedup else math.log(2)
     if change.status is Status.CONFIRMED:
         return 2 * size  # no history is as sure as a paired measurement
-    return size * (change.confidence or 1) / (2 if change.drift else 1)  # drift names no culprit to act on
+    is_vague = change.drift or "suite" in change.details  # no culprit to act on, or perhaps the machine
+    return size * (change.confidence or 1) / (2 if is_vague else 1)
 
 
 def _importance(group: list[Change]) -> tuple[int, float, int]:
-    """Squares are summed, so that one doubling outranks a hundred parameter values that each moved by 6%."""
+    """A benchmark counts once in a lane, however many parameters it has. Squares let one doubling outrank many 6%."""
     tier = _tier(group[0])
-    return tier, sum(_weight(change) ** 2 for change in group if _tier(change) == tier), group[0].commit.date
+    largest = {(each.lane, each.case.name): each for each in reversed(group) if _tier(each) == tier}
+    return tier, sum(_weight(each) ** 2 for each in largest.values()), group[0].commit.date

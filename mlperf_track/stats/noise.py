@@ -1,6 +1,7 @@
 """Each track's noise, learnt from its residuals: its scale, its memory, and how often it strays and stays away."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
@@ -16,8 +17,9 @@ STAY_RANGE = (0.05, 0.7)  # no single row proves much, and enough rows prove any
 WIDEST_PRIOR = 0.1  # benchmarks are rarely noisier, so a few wild points alone don't set the suite's typical scale
 MODE_SHARE = 0.15  # of the points: this many far away are a second mode
 MODE_POINTS = 30  # in fewer, that share is one or two steps or outliers
-MODE_SPAN = 2.5  # scales: a robust mean doesn't jump between modes that are this close
+MODE_SPAN = 2.5  # scales: what far away means. A robust mean jumps between modes that are further apart
 MAD_TO_SCALE = 1.4826
+_NORMAL_FAR = NormalDist().inv_cdf(1 - MODE_SHARE / 2)
 
 # Sizes are counted in bins of a quarter octave, from 2**-4 to 2**9 scales, read off the bits of a float32.
 _BIN_SHIFT = 21
@@ -127,8 +129,9 @@ def _histogram(tracks: Tracks, bins: Ints, width: int) -> Ints:
 def _scale(counts: Ints) -> Floats:
     """From the median size. A second mode is no outlier, though: the scale then widens until it spans both."""
     below = np.cumsum(counts, axis=1)
-    spanning = np.where(below[:, -1] >= MODE_POINTS, _quantile(counts, below, 1 - MODE_SHARE) / MODE_SPAN, 0)
-    return np.maximum(_quantile(counts, below, 0.5) * MAD_TO_SCALE, spanning)
+    narrow, far = _quantile(counts, below, 0.5) * MAD_TO_SCALE, _quantile(counts, below, 1 - MODE_SHARE)
+    wide = np.minimum(far / _NORMAL_FAR, far - (MODE_SPAN - 1) * narrow)  # takes over smoothly
+    return np.where(below[:, -1] >= MODE_POINTS, np.maximum(narrow, wide), narrow)
 
 
 def _quantile(counts: Ints, below: Ints, share: float) -> Floats:

@@ -17,8 +17,9 @@ BAR_ODDS = 1.0  # the log odds that a step which just passes its tests is real
 
 def exceeds(before: Floats, after: Floats, threshold: Floats) -> Flags:
     """Relative to the smaller of the two, so that a change and its revert are the same size."""
-    halved: Flags = np.abs(after / 2 - before / 2) > threshold / 2 * np.minimum(np.abs(before), np.abs(after))
-    return halved
+    with np.errstate(over="ignore"):
+        is_beyond: Flags = np.abs(after - before) > threshold * np.minimum(np.abs(before), np.abs(after))
+    return is_beyond
 
 
 def find_steps(tracks: Tracks, suite: SuiteFit, values: Floats, thresholds: Floats) -> list[Step]:
