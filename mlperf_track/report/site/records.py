@@ -9,7 +9,7 @@ import numpy as np
 from mlperf_track.model.benchmarks import Case
 from mlperf_track.model.findings import Change, Comparison, Explanation, Status, Triage
 from mlperf_track.model.units import Direction, Kind
-from mlperf_track.report.explanations import summary
+from mlperf_track.report.explanations_digest import summary
 
 Record = dict[str, Any]
 
