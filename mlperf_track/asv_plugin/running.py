@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import functools
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ def setup() -> None:
     """asv calls this once it has read the config."""
     with contextlib.suppress(OSError):  # most commands need no machine file, and `asv run` will say what is wrong
         asv_adapter.ensure_machine_file()
+    logging.getLogger("mlperf_track").addHandler(_FillInArguments())
     asv_adapter.provide_uv_environments(_Installer().provide)
     asv_adapter.narrow_discovery(_is_in_size)
     asv_adapter.before_saving_benchmarks(_record_versions)
@@ -32,6 +34,13 @@ def _project() -> Project:
     parser.add_argument("--config", type=Path)
     config = parser.parse_known_args()[0].config
     return open_project(config and Path(config.name))
+
+
+class _FillInArguments(logging.Handler):
+    """Our records go on to asv's log, which would show their `%s` as they are."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        record.msg, record.args = record.getMessage(), ()
 
 
 class _Installer:

@@ -61,8 +61,11 @@ class Repository:
 
     def commits(self, range: str | None = None) -> list[Commit]:
         """Along first parents, oldest first. Without a range, the configured branch."""
-        terms = [self._range_term(term) for term in (range or "").split()] or [self._tip]
-        return self._log("--first-parent", "--reverse", revisions=terms)
+        return self._log("--first-parent", "--reverse", revisions=self._range_terms(range))
+
+    def hashes(self, range: str | None = None) -> list[str]:
+        """Those of `commits`, at a fraction of the cost."""
+        return self.git("rev-list", "--first-parent", "--reverse", *self._range_terms(range), "--").split()
 
     def lookup(self, hashes: Iterable[str]) -> dict[str, Commit]:
         """By the hashes as given. Those that the repository lacks are left out."""
@@ -152,6 +155,9 @@ class Repository:
         """Names go in on stdin, where none can be taken for an option."""
         answers = self.git("cat-file", "--batch-check=%(objectname)", stdin="".join(f"{n}^{{commit}}\n" for n in names))
         return [answer if _HASH.fullmatch(answer) else None for answer in answers.splitlines()]
+
+    def _range_terms(self, range: str | None) -> list[str]:
+        return [self._range_term(term) for term in (range or "").split()] or [self._tip]
 
     def _range_term(self, term: str) -> str:
         match = _RANGE_TERM.fullmatch(term)

@@ -53,6 +53,9 @@ class ReleaseRepository(Repository):
         admits = self.requirement.specifier.contains
         return [commit for commit in super().commits(range) if any(map(admits, commit.tags))]
 
+    def hashes(self, range: str | None = None) -> list[str]:
+        return [commit.hash for commit in self.commits(range)]
+
     def snapshot(self) -> Commit:
         raise TrackError("a release history has no uncommitted changes: name two releases")
 

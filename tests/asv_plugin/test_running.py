@@ -53,7 +53,9 @@ def test_plain_asv_run_measures_the_pins_with_this_repositorys_config(tmp_path, 
 
     with package_index.serving(monkeypatch) as index:
         index.publish("toy", "7")
-        assert run("standard")[1] == ["quick", "standard"]
+        first, called = run("standard")
+        assert called == ["quick", "standard"]
+        assert f"Setting up an environment for {environment.testbed.env_name}" in first.stdout
         done, called = run("", "ALL", code=None)
         assert "MLPERF_TRACK_SIZE" in run("huge", code=1)[0].stdout
 

@@ -32,7 +32,8 @@ def test_ranges_follow_first_parents_oldest_first(repo, hashes, repository):
     toy.git(repo, "update-ref", "refs/heads/main", merge)
 
     def listed(spec):
-        return [commit.hash for commit in repository.commits(spec)]
+        assert repository.hashes(spec) == [commit.hash for commit in repository.commits(spec)]
+        return repository.hashes(spec)
 
     assert listed(None) == listed("main") == [*hashes, merge]
     assert listed(f"{hashes[2][:8]}..") == listed(f"main ^{hashes[2]}") == [hashes[3], merge]

@@ -18,6 +18,9 @@ from mlperf_track.model.errors import BuildError, TrackError
 
 _LOG_CHARACTERS = 20_000
 _SUMMARY_CHARACTERS = 300
+# Leads a program's process group, and ends it when its pipe from us closes. TERM comes first, as only ninja
+# itself can pass it on to its compilers, which are in groups of their own.
+_GUARD = "trap '' TERM; read _; kill -TERM 0; sleep 1; kill -KILL 0"
 _MACHINE_FAULT = re.compile(
     r"No space left on device|Disk quota exceeded|Cannot allocate memory|Killed signal terminated program"
     r"|error sending request|Failed to fetch|Request failed after|could not be queried|NewConnectionError"
@@ -65,21 +68,24 @@ def run_program(
     command: Sequence[str | Path], folder: Path, env: Mapping[str, str] | None = None, timeout: float | None = None
 ) -> Outcome:
     """Neither the program nor its children outlive the call, even if this process is killed."""
-    # The guard leads their process group, and kills it when its pipe from us closes.
-    guard = subprocess.Popen(["/bin/sh", "-c", "read _; kill -9 0"], stdin=subprocess.PIPE, process_group=0)
+    guard = subprocess.Popen(["/bin/sh", "-c", _GUARD], stdin=subprocess.PIPE, process_group=0)
     with tempfile.TemporaryFile() as log, guard:
         try:
             child = subprocess.Popen(
                 command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=guard.pid
             )
         except OSError as error:
+            guard.kill()
             raise TrackError(f"cannot run {shlex.join(map(str, command[:1]))} in {folder}: {error.strerror}") from None
         try:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 child.wait(timeout)
             timed_out = child.poll() is None
         finally:
-            os.killpg(guard.pid, signal.SIGKILL)
+            if child.poll() is None:
+                guard.communicate()
+            else:
+                os.killpg(guard.pid, signal.SIGKILL)
             child.wait()
         log.seek(0)
         return Outcome(child.returncode, without_credentials(log.read().decode(errors="replace")), timed_out)
