@@ -14,6 +14,7 @@ PANEL = 128  # series: more would cost time, and tell little more about a run
 FEWEST_RUNS = 12  # to learn loadings from
 PASSES = 2  # of fitting levels, then factors to what they leave over
 ROUGH = (1.0,)
+CROWD = 1 / 3  # of a run's series
 OWN_STEP = 7  # noise floors: a smaller step may be an error of the factors
 
 
@@ -21,6 +22,7 @@ OWN_STEP = 7  # noise floors: a smaller step may be an error of the factors
 class Runs:
     trust: Floats  # by row: a typical run's noise over its own
     factors: Factors | None = None  # with loadings for every series
+    crowded: tuple[int, ...] = ()  # rows where so many series step that the others may be the ones that did
 
 
 def learn_runs(tracks: Tracks, logs: Floats, scale: Floats, floor: Floats) -> Runs:
@@ -64,9 +66,12 @@ def _learn(tracks: Tracks, logs: Floats, scale: Floats, floor: Floats) -> Runs:
     factors = factors.projected(_centred(tracks, logs), tracks.measured)
     for _ in range(PASSES):
         rough = segment(tracks, logs - effect(tracks, factors), everywhere, floor, ROUGH)
-        left_over = _centred(tracks, logs - _own_steps(tracks, rough.levels, factors, floor))
+        own = _own_steps(tracks, rough.levels, factors, floor)
+        left_over = _centred(tracks, logs - own)
         factors = shared.refine(factors, left_over, tracks.measured, tracks.by_series(rough.noise.scale))
-    return Runs(_trust(tracks, left_over[tracks.measured] - effect(tracks, factors), rough.noise.scale), factors)
+    trust = _trust(tracks, left_over[tracks.measured] - effect(tracks, factors), rough.noise.scale)
+    stepping = np.bincount(tracks.rows[tracks.differences(own) != 0], minlength=height)
+    return Runs(trust, factors, tuple(np.flatnonzero(stepping > CROWD * tracks.measured.sum(axis=0)).tolist()))
 
 
 def effect(tracks: Tracks, factors: Factors) -> Floats:

@@ -1,5 +1,6 @@
 """Fit a whole suite: each series' levels, apart from the noise that its runs share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -34,14 +35,14 @@ def fit_suite(tracks: Tracks, logs: Floats, floor: Floats) -> SuiteFit:
         fit = segment(tracks, logs, trust, floor)
         return SuiteFit(fit, logs, trust, raw_scale, np.zeros(len(fit.margin)), np.full(len(fit.margin), -np.inf))
 
-    passing, variance, ramp = _without_steps(runs.factors, float(floor.min()))
+    passing, variance, ramp = _without_steps(runs.factors, runs.crowded, float(floor.min()))
     cleaned = logs - effect(tracks, passing)
     fit = segment(tracks, cleaned, trust, floor)
     rows, loadings = tracks.rows[fit.levels.starts[1:]], passing.loadings[tracks.series[fit.levels.track[1:]]]
     return SuiteFit(fit, cleaned, trust, raw_scale, (loadings**2 * variance.T[rows]).sum(axis=1), ramp[rows])
 
 
-def _without_steps(factors: Factors, floor: float) -> tuple[Factors, Floats, Floats]:
+def _without_steps(factors: Factors, crowded: Sequence[int], floor: float) -> tuple[Factors, Floats, Floats]:
     """A factor is a series too. Its steps are the suite's, so only the rest of it is noise.
 
     Also returns those steps' variances, factors × rows, and by row the log odds that one is gradual.
@@ -59,13 +60,19 @@ def _without_steps(factors: Factors, floor: float) -> tuple[Factors, Floats, Flo
     rows = fit.levels.starts[steps + 1] % scores.shape[1]
     np.maximum.at(ramp, rows, ramp_odds(fit, scores.ravel(), trust, steps).wide)
     # A large step has a part along every factor, also along those that are too noisy to show it.
-    breaks: list[int] = []
-    for index in np.argsort(-fit.margin[steps]).tolist():
-        is_large = abs(np.diff(fit.levels.mean)[steps[index]]) > OWN_STEP * floor
-        if is_large and all(abs(rows[index] - row) >= SHORTEST for row in breaks):
-            breaks.append(int(rows[index]))
-    levels = fit_with(breaks).levels if breaks and len(scores) > 1 else fit.levels
+    surest = np.argsort(-fit.margin[steps])
+    breaks = _apart([*crowded, *rows[surest][np.abs(np.diff(fit.levels.mean))[steps[surest]] > OWN_STEP * floor]])
+    levels = fit_with(breaks).levels if breaks else fit.levels
     variance = np.zeros(scores.size)
     variance[levels.starts[1:]] = levels.step_variance
     passing = replace(factors, loadings=factors.loadings / unit, scores=scores - levels.fitted().reshape(scores.shape))
     return passing, variance.reshape(scores.shape), ramp
+
+
+def _apart(rows: Sequence[int]) -> list[int]:
+    """Of rows too close to have a level between them, the first one listed."""
+    kept: list[int] = []
+    for row in rows:
+        if all(abs(row - other) >= SHORTEST for other in kept):
+            kept.append(int(row))
+    return kept

@@ -90,12 +90,20 @@ def test_a_small_step_shows_under_runners_that_differ_far_more(width):
 
 
 def test_faint_steps_are_believed_and_placed_where_other_series_step():
-    values = np.exp(np.random.default_rng(0).normal(0, 0.06, (100, 100)))
-    values[80:, :20] *= 1.08
-    faint = {(column, 80, True) for column in range(20)}
-    alone = len(found_in(values) & faint)
-    values[80:, 20:28] *= 2
-    assert len(found_in(values) & faint) >= alone + 5
+    alone = helped = 0
+    faint = {(column, 80, True) for column in range(3)}
+    for seed in range(5):
+        values = np.exp(np.random.default_rng(seed).normal(0, 0.06, (100, 40)))
+        values[80:, :3] *= 1.08
+        alone += len(found_in(values) & faint)
+        values[80:, 3:9] *= 2
+        helped += len(found_in(values) & faint)
+    assert helped >= alone + 5
+
+
+def test_when_most_series_step_the_others_are_not_blamed():
+    values = suite((1, 80), (1.5, 80), moved=18, noise=histories.fleet, seed=1011)
+    assert found_in(values) == {(each, 80, True) for each in range(18)}
 
 
 @pytest.mark.parametrize("noise", [0, 0.01])
