@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from mlperf_track.history.git import TreeEntry
-from mlperf_track.measure.envs.sources import Sources, top_of
+from mlperf_track.measure.envs.sources import DOCUMENTS, Sources, top_of
 from mlperf_track.measure.envs.wheels import executables, wheel_contents, write_wheel
 
 _NATIVE_SOURCE = re.compile(
@@ -17,7 +17,6 @@ _NATIVE_SOURCE = re.compile(
 )
 _LIBRARIES = (".so", ".dylib")
 _PYTHON = (".py", ".pyi")
-_PROSE = (".md", ".rst")
 _PLAIN_MODES = ("100644", "100755")
 
 Patch = dict[str, TreeEntry | None]  # name in the wheel → its new content; None: removed
@@ -70,7 +69,7 @@ def plan_patch(donor: Donor, sources: Sources) -> Patch:
         if files[path].mode not in _PLAIN_MODES or _may_be_compiled(path, donor, sources):
             raise NeedsBuild(path)
         name = _name_in_wheel(path, donor, sources)
-        if feeds_build and not (path.endswith(_PROSE) or (name and path.endswith(_PYTHON))):
+        if feeds_build and not (path.endswith(DOCUMENTS) or (name and path.endswith(_PYTHON))):
             raise NeedsBuild(path)
         if name:
             patch[name] = sources.files.get(path)

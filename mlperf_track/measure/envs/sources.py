@@ -25,6 +25,7 @@ _BUILD_TABLES = (
     *("maturin", "scikit-build", "uv.build-backend"),
 )
 _KNOWN_BACKENDS = re.compile("setuptools|hatchling|flit_core|pdm|poetry|maturin|mesonpy|scikit_build_core|uv_build")
+DOCUMENTS = (".md", ".rst")
 _SYMLINK = "120000"
 
 
@@ -56,9 +57,12 @@ def read_sources(
     # A README that setup.py reads is the package's description.
     scripts = re.sub(r"README[\w.]*", "", "\n".join(map(read, _BUILD_SCRIPTS)))
     options = "".join(re.findall(r"(?ms)^\[options.*?(?=^\[|\Z)", read("setup.cfg")))
-    links = " ".join(text(entry) for entry in files.values() if entry.mode == _SYMLINK)
-    words = json.dumps(re.findall(r"[\w./-]+", " ".join([options, read("CMakeLists.txt"), links, commands])))
-    build_text = "\n".join([tables, setuptools, scripts, words])
+    build_text = "\n".join([tables, setuptools, scripts, _quoted(options, read("CMakeLists.txt"), commands)])
+    for path, entry in files.items():
+        # One top-level document that links to another brings neither into the build.
+        is_document = "/" not in path and path.endswith(DOCUMENTS) and not _mentions(build_text, path)
+        if entry.mode == _SYMLINK and not is_document:
+            build_text += _quoted(text(entry))
 
     finds = _namespace_search(pyproject, "find_namespace" in scripts + options)
     backend = str(_table(pyproject, "build-system.build-backend") or "setuptools")
@@ -80,6 +84,10 @@ def top_of(path: str) -> str:
     """The top-level file or folder; outside the folder that is built, the one beside it."""
     above = path[: 3 * path.count("../")] if path.startswith("../") else ""
     return above + path.removeprefix(above).partition("/")[0]
+
+
+def _quoted(*texts: str) -> str:
+    return json.dumps(re.findall(r"[\w./-]+", " ".join(texts)))
 
 
 def _mentions(build_text: str, name: str) -> bool:

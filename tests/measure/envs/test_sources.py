@@ -18,6 +18,8 @@ def sources(files, subdir=".", commands=""):
     [
         ("README.md", {"setup.py": "open('README.md')"}, False),
         ("docs/conf.py", {}, False),
+        ("GUIDE.md", {"CONTRIBUTING.md": "->GUIDE.md"}, False),
+        ("GUIDE.md", {"toy/prompt.md": "->../GUIDE.md"}, True),
         (".github/workflows/ci.yml", {}, False),
         ("tests/test_a.py", {"pyproject.toml": '[tool.pytest.ini_options]\ntestpaths = ["tests"]'}, False),
         ("tests/test_a.py", {"pyproject.toml": FIND + 'exclude = ["test*"]'}, False),
