@@ -124,7 +124,9 @@ class Cluster:
         with self._connected():
             try:
                 found = self._client.run_on_scheduler(station.identity)
-            except (ImportError, AttributeError):
+            except OSError:
+                raise
+            except Exception:  # Dask wraps the scheduler's ImportError
                 found = _UNKNOWN_VERSION
         if found != self._identity:
             raise TrackError(f"the scheduler at {self.address}: {self._mismatch(found)}")
@@ -144,7 +146,7 @@ class Cluster:
         with self._connected():  # to Dask, no addresses can mean all
             answers = self._client.run(function, *arguments, workers=addresses, on_error="return") if addresses else {}
         for address, error in answers.items():
-            if isinstance(error, ImportError | AttributeError) and function is station.identity:
+            if function is station.identity and not isinstance(error, str | OSError):
                 self._refused[address] = self._mismatch(_UNKNOWN_VERSION)
             elif isinstance(error, Exception):
                 self._refused[address] = str(error).partition("\n")[0] or repr(error)
@@ -164,8 +166,9 @@ class Cluster:
 def connect(address: str, project: Project, size: str) -> Iterator[Cluster]:
     if not address.strip():  # Dask would start a cluster of its own
         raise TrackError("--scheduler needs an address, such as tcp://127.0.0.1:8786")
-    if not log.isEnabledFor(logging.DEBUG):
-        logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # we report its failures in one line
+    if not log.isEnabledFor(logging.DEBUG):  # we report Dask's failures in one line
+        for name in ("distributed", "distributed.client"):
+            logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", distributed.versions.VersionMismatchWarning)

@@ -6,6 +6,7 @@ import pickle
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -100,6 +101,9 @@ def main(folder: Path, channel: Connection) -> None:
             channel.send(result)
     except (TrackError, OSError) as caught:
         error = caught
+    except Exception as caught:  # a bug of ours, which the client must not take for a lost worker
+        log.debug("%s", traceback.format_exc())
+        error = TrackError(f"{caught!r}. --verbose shows the traceback")
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     channel.send(Ended(error))
 

@@ -86,7 +86,8 @@ def perform(command: str, request: bytes) -> None:
         return task is None or task.state == "cancelled"
 
     def settle(question: Resolution) -> list[str] | None:
-        lines: list[str] | None = client.run_on_scheduler(agree, command, question.key, question.lines)
+        agreed = client.run_on_scheduler(agree, command, question.key, question.lines)
+        lines = None if agreed is None else list(agreed)  # Dask turns lists into tuples
         if question.lines is not None:
             tell(Resolution(question.key, lines))
         return lines
