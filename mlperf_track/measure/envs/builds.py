@@ -78,7 +78,7 @@ class BuildCache:
 
     def _agreeing(self, pattern: str, base: Sequence[str]) -> Iterator[tuple[Path, Build]]:
         """A C++ extension only works with the version of torch, say, that it was built against."""
-        pins = by_name(base)
+        pins = by_name(line for line in base if "==" in line)  # under conda, the others are not resolved
         for folder in sorted(file.parent for file in self._folder.glob(pattern)):
             facts = msgspec.json.decode((folder / _RECORD).read_bytes(), type=BuildFacts)
             wheel = self._wheel_in(folder)
