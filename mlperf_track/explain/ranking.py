@@ -33,8 +33,8 @@ class Ranking:
     @property
     def is_settled(self) -> bool:
         """More rounds would hardly change what is reported."""
-        doubt, found = (sum(abs(change.difference) for change in changes) for changes in (self.doubtful, self.sure))
-        return doubt <= MATTERS * found
+        doubts, found = ([abs(change.difference) for change in changes] for changes in (self.doubtful, self.sure))
+        return sum(doubts) <= MATTERS * sum(found) and doubts[:1] <= found[:1]
 
 
 def rank_functions(rounds: Sequence[Round], scale: Scale) -> Ranking:
@@ -89,7 +89,7 @@ def _rank(rounds: Sequence[Round], sizes: dict[Function, Pair], scale: Scale) ->
         if direction * (after - before) < least:
             continue
         # Calls are counted exactly, so a change in them needs far fewer rounds than one in time.
-        counted = _differs(calls, len(family)) and _moved(*_medians(calls)) == direction
+        counted = _moved(*_medians(calls)) == direction and (len(set(calls)) == 1 or _differs(calls, len(family)))
         change = _change(function, costs, (before, after), scale.ops, _native(costs[0], before, after))
         (sure if counted or _differs(times, len(family)) else doubtful).append(change)
     return Ranking(_largest_first(sure), _largest_first(doubtful))

@@ -19,12 +19,14 @@ from mlperf_track.measure.process import CaseFailed, CaseSkipped
 from mlperf_track.measure.progress import Budget, Ticker
 from mlperf_track.measure.side import Side
 from mlperf_track.measure.suite import Target
-from mlperf_track.stats.paired import LOOKS, Pair
+from mlperf_track.stats import paired
+from mlperf_track.stats.paired import Pair
 
 log = logging.getLogger(__name__)
 Sides = tuple[Side, Side]
 Overrides = Mapping[str, str | None]
 
+LOOKS = (3, *paired.LOOKS)  # three rounds can't tell a change in time, but can one in calls
 MOST_ROUNDS = 20
 MOST_TURNS = 12  # of profiles for each side in a round
 ROUND_SECONDS = 0.4  # of unprofiled calls: slow ones get fewer turns
@@ -97,7 +99,9 @@ def _is_complete(recording: Recording, patience: Budget) -> bool:
     if recording.failure or rounds not in LOOKS:
         return bool(recording.failure)
     ranking = recording.ranking()
-    too_soon = recording.differs and not ranking.sure and rounds == LOOKS[0]
+    if rounds == LOOKS[0]:
+        return bool(ranking.sure) and ranking.is_settled
+    too_soon = recording.differs and not ranking.sure and rounds == LOOKS[1]
     return rounds >= MOST_ROUNDS or not patience.left or (ranking.is_settled and not too_soon)
 
 
@@ -118,8 +122,10 @@ def _round(sides: Sides, recording: Recording, folder: Path) -> None:
             side.call("hold_core", core=core)
     if not done:
         recording.surroundings = [side.call("surroundings") for side in sides]
-        recording.with_builtins = _turn(sides, number=number, cpu_time=one_core, builtins=True)
-    recording.cpu_time = recording.cpu_time or (one_core and _cpu_clock_is_better(sides, recording, number))
+        recording.with_builtins = _turn(sides, number=number, cpu_time=False, builtins=True)
+    if one_core and not recording.cpu_time and _cpu_clock_is_better(sides, recording, number):
+        recording.cpu_time = True
+        recording.with_builtins = _turn(sides, number=number, cpu_time=True, builtins=True)
     recording.functions.append(_profiles(sides, recording, number))
     if not _record_operators(sides, recording):
         for side in sides:

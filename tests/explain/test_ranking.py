@@ -68,6 +68,13 @@ def test_a_change_in_calls_is_sure_where_time_alone_is_in_doubt():
     assert (names(ranking(calls=10).doubtful), ranking(calls=10).is_settled) == (["a"], False)
 
 
+def test_rounds_go_on_while_the_largest_change_is_in_doubt():
+    small = {f"new_{index}": 1.0 for index in range(20)}
+    rounds = [(profile({"a": 1.0}), profile({"a": own, **small})) for own in (2.0, 3.0, 4.0, 5.0)]
+    ranking = rank_functions(rounds, Scale((1, 23.5)))
+    assert (len(ranking.sure), names(ranking.doubtful), ranking.is_settled) == (20, ["a"], False)
+
+
 def test_a_function_that_moved_or_was_renamed_is_neither_new_nor_gone():
     code = frozenset({"digest"})
     before = profile({"moved": 5.0, "old_name": Cost(5, 1, code=code), "slowed": 1.0})
