@@ -83,7 +83,14 @@ def test_a_commit_shows_its_whole_explanation(page, project, index):
     visit(page, index, f"/commit?hash={project.hashes[STEP][:10]}")
     why = section(page, "Why")
     for text in (
-        *("Decoder.clean_up file changed", "+420 µs", "<listcomp> new", "lookup gone", "aten::copy_", "explain 94%"),
+        *(
+            "clean_uptoy/decoder.py · file changed",
+            "+420 µs",
+            "<listcomp> new",
+            "lookup gone",
+            "aten::copy_",
+            "explain 94%",
+        ),
         *("tokenizers0.210.22−45.0%", "threads21", f"+ {HOSTILE}", "Clean up each token", "slowed the call"),
         *("in str.replace", "1 → 40 calls", "Decoder.decode"),
     ):

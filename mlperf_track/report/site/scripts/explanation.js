@@ -68,8 +68,12 @@ function timeDifference(functions) {
         h("code", breakable(one.name)),
         one.before == null && [" ", tag("new")],
         one.after == null && [" ", tag("gone")],
-        one.touched && [" ", tag("file changed", "This commit changed the function's file", "warning")],
-        remarks(one.file, one.native && `in ${one.native}`, callsText(one)),
+        remarks(
+          one.file,
+          one.touched && h("span.touched", "file changed"),
+          one.native && `in ${one.native}`,
+          callsText(one),
+        ),
       ),
       h(
         ".bars",
