@@ -131,7 +131,7 @@ def _with_functions(explanation: Explanation, recording: Recording) -> Explanati
         explanation,
         functions=surroundings.mark_touched(functions, roots),
         edited=surroundings.mark_touched(rank_edited(recording.functions, scale) if functions else (), roots),
-        operators=tuple(rank_operators(operator_rounds, scale).sure[:MOST_FUNCTIONS]) if operator_rounds else (),
+        operators=tuple(rank_operators(operator_rounds, scale)[:MOST_FUNCTIONS]) if operator_rounds else (),
         explained_share=share,
         notes=tuple(_notes(recording, share, ranking.is_settled)),
     )

@@ -47,10 +47,9 @@ def rank_functions(rounds: Sequence[Round], scale: Scale) -> Ranking:
     return _rank(rounds, sizes, scale)
 
 
-def rank_operators(rounds: Sequence[Round], scale: Scale) -> Ranking:
-    """Operators are only a part of the call, so their times stay the profiler's."""
-    sizes = {each: _medians((a.own, b.own) for a, b in _costs(rounds, each)) for each in _functions(rounds)}
-    return _rank(rounds, sizes, scale)
+def rank_operators(rounds: Sequence[Round], scale: Scale) -> list[FunctionChange]:
+    """The nameless entry is the rest of the call, which is only there to be scaled with them."""
+    return [change for change in rank_functions(rounds, scale).sure if change.name]
 
 
 def rank_edited(rounds: Sequence[Round], scale: Scale) -> list[FunctionChange]:

@@ -163,7 +163,8 @@ def _turn(sides: Sides, **arguments: Any) -> Round:
 
 def _record_operators(sides: Sides, recording: Recording) -> bool:
     """Returns whether the workers are still fit. If torch's profiler fails, the functions are worth having alone."""
-    if recording.operator_failure or (recording.operators and not any(recording.operators[0])):
+    # One entry is only the rest of the call: a case without operators needs no second look.
+    if recording.operator_failure or (recording.operators and max(map(len, recording.operators[0])) <= 1):
         return True
     try:
         base, head = (from_operators(side.call("operators")) for side in sides)

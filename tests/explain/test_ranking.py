@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from mlperf_track.explain.profiles import Cost, Function, typical
-from mlperf_track.explain.ranking import Scale, explained_share, rank_edited, rank_functions
+from mlperf_track.explain.profiles import Cost, Function, from_operators, typical
+from mlperf_track.explain.ranking import Scale, explained_share, rank_edited, rank_functions, rank_operators
 
 EVEN = {"a": 1.0, "b": 1.0, "c": 1.0, "d": 1.0}
 
@@ -87,6 +87,12 @@ def test_an_edited_caller_is_shown_with_the_time_of_its_callees():
     after = profile({"caller": Cost(0.1, 1, 3.1, code=frozenset("y")), "helper": Cost(3, 3, 3, code=frozenset("h"))})
     (edited,) = rank_edited([(before, after)] * 4, Scale((1.1, 3.1)))
     assert (edited.name, edited.difference) == ("caller", pytest.approx(2))
+
+
+def test_operators_are_scaled_with_the_rest_of_the_call():
+    before, after = from_operators({"": (8, 1)}), from_operators({"aten::mm": (10, 2), "": (10, 1)})
+    (change,) = rank_operators([(before, after)] * 3, Scale((1, 2)))
+    assert (change.name, change.before, change.after, change.calls_after) == ("aten::mm", None, 1, 2)
 
 
 def test_turns_that_a_preemption_hit_are_left_out_even_if_most():

@@ -46,7 +46,7 @@ def profile_functions(
 
 
 def profile_operators(fresh_call: Callable[[], Call], clock: Call) -> dict[str, tuple[float, int]]:
-    """Each operator's own seconds and calls. Empty unless the case has imported torch."""
+    """Each operator's own seconds and calls, and under "" the rest of the call. Empty unless torch is imported."""
     profiler = sys.modules.get("torch.autograd.profiler")
     if profiler is None:
         return {}
@@ -55,14 +55,17 @@ def profile_operators(fresh_call: Callable[[], Call], clock: Call) -> dict[str, 
     on_device = {"use_device": "cuda"} if renamed else {"use_cuda": True}
     call = fresh_call()
     with _as_timed(clock), profiler.profile(use_kineto=True, **(on_device if cuda else {})) as recording:
+        start = time.perf_counter()
         call()
         clock()
+        whole = time.perf_counter() - start
     operators = {}
     for event in recording.key_averages():
         if event.device_type == profiler.DeviceType.CPU:  # a kernel's time is in its operator's already
             device = getattr(event, "self_device_time_total", None)
             device = event.self_cuda_time_total if device is None else device
             operators[event.key] = (max(event.self_cpu_time_total, device) / 1e6, event.count)
+    operators[""] = (max(0.0, whole - sum(seconds for seconds, _ in operators.values())), 1)
     return operators
 
 
