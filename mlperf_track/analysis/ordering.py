@@ -23,9 +23,7 @@ class Order:
     warnings: list[str]
 
 
-def order_commits(
-    runs: Sequence[Run], repository: Repository | None, branch: str, described: Mapping[str, Commit]
-) -> Order:
+def order_commits(runs: Sequence[Run], repository: Repository | None, described: Mapping[str, Commit]) -> Order:
     """`described` gives subjects and authors for commits that no repository knows."""
     by_date = sorted(runs, key=lambda run: (run.header.date, run.header.started_at, run.header.commit))
     stored = {
@@ -35,17 +33,17 @@ def order_commits(
     problem = "is not at hand"
     if repository is not None:
         try:
-            return _by_repository(stored, repository, branch)
+            return _by_repository(stored, repository)
         except TrackError as error:  # such as one without a commit yet
             problem = f"can't be read ({error})"
     warnings = [f"The repository {problem}, so commits are ordered by date"] if stored else []
     return Order(stored, {name: rank for rank, name in enumerate(stored)}, {}, warnings)
 
 
-def _by_repository(stored: dict[str, Commit], repository: Repository, branch: str) -> Order:
+def _by_repository(stored: dict[str, Commit], repository: Repository) -> Order:
     with ThreadPoolExecutor(1) as pool:  # each walks the whole history, in a git process of its own
         ancestors_first = pool.submit(repository.order, list(stored))
-        positions = _first_parent_positions(repository, branch)
+        positions = {name: position for position, name in enumerate(repository.hashes(None))}
         known = repository.lookup(stored)
     ordered = dict.fromkeys(known[name] for name in ancestors_first.result())
     unknown = [commit for name, commit in stored.items() if name not in known]
@@ -57,16 +55,6 @@ def _by_repository(stored: dict[str, Commit], repository: Repository, branch: st
     ranks = {commit.hash: rank for rank, commit in enumerate(_merged_by_date(list(ordered), unknown))}
     commits = stored | known
     return Order(commits, {name: ranks[commit.hash] for name, commit in commits.items()}, positions, warnings)
-
-
-def _first_parent_positions(repository: Repository, branch: str) -> dict[str, int]:
-    """From hashes alone: the subjects and tags of a long history take several times as long."""
-    try:
-        tip = repository.resolve(branch)
-    except TrackError:  # the repository warns of a missing branch, and uses HEAD too
-        tip = repository.resolve("HEAD")
-    hashes = repository.git("rev-list", "--first-parent", "--reverse", tip.hash).split()
-    return {name: position for position, name in enumerate(hashes)}
 
 
 def _merged_by_date(ordered: list[Commit], unknown: list[Commit]) -> list[Commit]:
@@ -81,7 +69,7 @@ def _merged_by_date(ordered: list[Commit], unknown: list[Commit]) -> list[Commit
 def hashes_in_range(commit_range: str, order: Order, repository: Repository | None) -> set[str]:
     """Full hashes. Without the repository, a range can only run between stored commits."""
     if repository is not None:
-        return {commit.hash for commit in repository.commits(commit_range)}
+        return set(repository.hashes(commit_range))
     start, _, stop = commit_range.partition("..") if ".." in commit_range else ("", "", commit_range)
     first = order.ranks[_find_stored(start, order.commits)] if start else -1
     last = order.ranks[_find_stored(stop, order.commits)] if stop else len(order.ranks)

@@ -33,9 +33,8 @@ def load_timeline(project: Project, commit_range: str | None = None, selection: 
     catalog = Catalog(store.folder)
     scan = scan_results(store.folder)
     repository = project.find_repository() if scan.runs else None
-    branch = next(iter(project.config.branches), "HEAD")
     with ThreadPoolExecutor(1) as pool:  # ordering mostly waits for git
-        ordering = pool.submit(order_commits, scan.runs, repository, branch, store.imported_commits())
+        ordering = pool.submit(order_commits, scan.runs, repository, store.imported_commits())
         columns = assign_columns(scan.slots, catalog, project.config.settings, selection, decisions)
     order = ordering.result()
     wanted = hashes_in_range(commit_range, order, repository) if commit_range and scan.runs else None

@@ -30,7 +30,7 @@ _UNIT_BY_NAME = (
     (re.compile(r"(peak)?mem_|(Peak)?Mem[A-Z_]"), BYTES),
 )
 
-_Ops = Annotated[float, msgspec.Meta(ge=0, le=1e300)] | None
+_Ops = Annotated[float, msgspec.Meta(ge=1e-9, le=1e18)] | None  # so that the ratio of two stays finite
 
 
 class Version(msgspec.Struct):

@@ -204,6 +204,12 @@ class TestSeries:
         lane = folder.lane()
         assert (lane.series[0].ops / lane.values[:, 0]).tolist() == pytest.approx([50, 50])
 
+    def test_an_absurd_number_of_operations_is_named(self, folder):
+        folder.listing(entry("time_a", ops=5e-324))
+        folder.run(0, {"time_a": 1})
+        assert "ops" in folder.timeline().warnings[0]
+        assert folder.lane().series[0].ops == 1
+
     def test_values_in_an_older_unit_are_a_series_of_their_own(self, folder):
         folder.listing(entry("track_a", unit="ms"))  # as plain asv leaves it
         folder.run(0, {"track_a": 20})
