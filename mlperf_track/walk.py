@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 from mlperf_track.analysis.changes import analyse
 from mlperf_track.explain.commands import explain_confirmed
@@ -37,10 +38,13 @@ def walk(
     measured = set(range(len(commits)))
     with open_sessions(project, options) as sessions:
         for done, session in enumerate(sessions):
+            if done and not options.budget.left:
+                log.warning("The budget ran out before %s", session.environment.testbed.env_name)
+                break
+            session.options = replace(options, budget=options.budget.share(1 / (len(sessions) - done)))
             session.require_installation()
             targets = coverage.discover_targets(session, commits, selection)
-            budget = options.budget.share(SAMPLING_SHARE / (len(sessions) - done))
-            coverage.sample(session, commits, targets, samples, budget)
+            coverage.sample(session, commits, targets, samples, session.options.budget.share(SAMPLING_SHARE))
             found += _follow_suspects(session, commits, targets, selection)
             if explain:
                 explain_confirmed(

@@ -20,13 +20,13 @@ def found(project, report):
 
 def test_a_walk_confirms_a_change_and_its_undoing_and_a_later_one_refines(tmp_path):
     project = toy.project(tmp_path, history((1, 7), (2, 12), (1, 11)), SUITE)
-    report = project.json("walk", "--samples", "3")
+    report = project.json("walk", "--no-explain", "--samples", "3")
     expected = [(7, "regression", "confirmed"), (19, "improvement", "confirmed")]
     assert found(project, report) == expected
     assert report["coverage"]["measured"] <= 7
     assert Path(report["site"]).is_file()
 
-    later = project.json("walk", "--samples", "4", "--fail-on-regression")
+    later = project.json("walk", "--no-explain", "--samples", "4", "--fail-on-regression")
     assert found(project, later) == expected
     assert later["coverage"]["longest_gap"] < report["coverage"]["longest_gap"]
 
@@ -35,13 +35,13 @@ def test_a_slower_machine_is_refuted(tmp_path):
     project = toy.project(tmp_path, history((1, 8)), SUITE)
     project.track("run", "main~4")
     project.track("run", "main", env={"MACHINE_PACE": "2"})
-    assert project.json("walk")["changes"] == []
-    assert found(project, project.json("walk", "--include-refuted")) == [(4, "regression", "refuted")]
+    assert project.json("walk", "--no-explain")["changes"] == []
+    assert found(project, project.json("walk", "--no-explain", "--include-refuted")) == [(4, "regression", "refuted")]
 
 
 def test_the_first_commit_of_a_range_can_be_the_culprit(tmp_path):
     project = toy.project(tmp_path, history((1, 2), (2, 2)), SUITE)
-    report = project.json("walk", "main~2..main", "--fail-on-regression", code=1)
+    report = project.json("walk", "--no-explain", "main~2..main", "--fail-on-regression", code=1)
     assert found(project, report) == [(2, "regression", "confirmed")]
 
 

@@ -8,7 +8,6 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from tests import toy
 from tests.perf import trials
 
 COMMITS = 64
@@ -20,8 +19,7 @@ def ours(project):
     return [culprit["commit"][:8] for culprit in report["culprits"]], report["verdict"]
 
 
-def asv_find(project):
-    env = trials.with_asv_machine(project)
+def asv_find(project, env):
     output = project.command("asv", "find", "main", "suite.time_work", code=None, env=env).stdout
     return re.findall(r"Greatest regression found: (\w{8})", output), "error"
 
@@ -45,13 +43,13 @@ def main():
             culprit = COMMITS + 1 if name == "flat" else rng.randint(1, COMMITS)
             with tempfile.TemporaryDirectory() as root:
                 revisions = [trials.working(STEP if number >= culprit else 1) for number in range(COMMITS + 1)]
-                project = toy.project(Path(root), revisions)
+                project = trials.project(Path(root), revisions)
                 truth = [commit[:8] for commit in project.hashes[culprit : culprit + 1]]
                 started = time.monotonic()
                 outcomes[result := outcome(*ours(project), truth)] += 1
                 trials.note(f"{name}: {result} in {time.monotonic() - started:.0f} s")
                 if trial < args.asv:
-                    peer[outcome(*asv_find(project), truth)] += 1
+                    peer[outcome(*asv_find(*trials.asv_project(Path(root), revisions)), truth)] += 1
         trials.tally(f"{name}, mlperf-track", outcomes)
         trials.tally(f"{name}, asv find", peer)
 

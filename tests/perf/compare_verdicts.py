@@ -7,12 +7,11 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from tests import toy
 from tests.perf import trials
 
 
 def ours(project, head):
-    (result,) = project.json("compare", project.hashes[0], head)["results"]
+    (result,) = project.json("compare", "--no-explain", project.hashes[0], head)["results"]
     return result["verdict"]
 
 
@@ -32,8 +31,9 @@ def main():
     parser.add_argument("--conditions", nargs="+", choices=["plain", "loaded"], default=["plain", "loaded"])
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as root:
-        project = toy.project(Path(root), [trials.working(1), trials.working(1), trials.working(1.1)])
-        env = trials.with_asv_machine(project)
+        revisions = [trials.working(1), trials.working(1), trials.working(1.1)]
+        project = trials.project(Path(root), revisions)
+        theirs, env = trials.asv_project(Path(root), revisions)
         sets = [("10% more work", project.hashes[2], args.slower), ("unchanged", project.hashes[1], args.unchanged)]
         for condition in args.conditions:
             with trials.competing_load() if condition == "loaded" else contextlib.nullcontext():
@@ -44,7 +44,7 @@ def main():
                         verdicts[verdict := ours(project, head)] += 1
                         trials.note(f"{condition}, {name}: {verdict} in {time.monotonic() - started:.1f} s")
                         if trial < args.asv:
-                            peer[asv_continuous(project, head, env)] += 1
+                            peer[asv_continuous(theirs, head, env)] += 1
                     trials.tally(f"{condition}, {name}, mlperf-track", verdicts)
                     trials.tally(f"{condition}, {name}, asv continuous", peer)
 

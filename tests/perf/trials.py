@@ -11,16 +11,30 @@ from tests import toy
 
 LOOPS = 60_000  # a few milliseconds of pure Python
 
+# asv's default builds each commit three times over. This is the quickest set-up that we know for it.
+QUICK_BUILDS = {
+    "matrix": {"req": {"flit_core": ""}},
+    "build_command": ["python -m flit_core.wheel --outdir {build_cache_dir}"],
+    "install_command": ["in-dir={env_dir} python -m pip install --no-index --no-deps --force-reinstall {wheel_file}"],
+    "uninstall_command": [],
+}
+
+
+def project(root, revisions):
+    """For mlperf-track, with the default build."""
+    return toy.project(root / "ours", revisions)
+
+
+def asv_project(root, revisions):
+    """The same commits for stock asv, and the environment in which it finds a machine file."""
+    peer = toy.project(root / "asv", revisions, **QUICK_BUILDS)
+    env = {"HOME": str(peer.folder)}
+    peer.command("asv", "machine", "--yes", env=env)
+    return peer, env
+
 
 def working(factor):
     return toy.spinning(work=LOOPS * factor)
-
-
-def with_asv_machine(project):
-    """The environment in which stock asv finds a machine file, without touching the user's."""
-    env = {"HOME": str(project.folder), "PIP_CACHE_DIR": str(project.folder / "pip-cache")}
-    project.command("asv", "machine", "--yes", env=env)
-    return env
 
 
 def _burst():

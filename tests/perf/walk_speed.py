@@ -6,7 +6,6 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests import toy
 from tests.perf import trials
 
 COMMITS = 200
@@ -21,9 +20,9 @@ def history():
 
 
 def walk(root):
-    project = toy.project(root, list(history()))
+    project = trials.project(root, list(history()))
     started = time.monotonic()
-    done = project.track("walk")
+    done = project.track("walk", "--no-explain")
     seconds = time.monotonic() - started
     changes = project.json("detect")["changes"]
     found = sorted((project.hashes.index(change["commit"]), change["status"]) for change in changes)
@@ -35,8 +34,7 @@ def walk(root):
 
 
 def asv_run_all(root):
-    project = toy.project(root, list(history()))
-    env = trials.with_asv_machine(project)
+    project, env = trials.asv_project(root, list(history()))
     started = time.monotonic()
     project.command("asv", "run", "ALL", env=env)
     return time.monotonic() - started
@@ -47,9 +45,9 @@ def main():
     parser.add_argument("--no-asv", action="store_true")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as root:
-        seconds = walk(Path(root, "ours"))
+        seconds = walk(Path(root))
         if not args.no_asv:
-            peer = asv_run_all(Path(root, "asv"))
+            peer = asv_run_all(Path(root))
             print(f"asv run ALL: {peer:.0f} s, {peer / seconds:.1f} times as long")
 
 

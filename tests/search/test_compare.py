@@ -35,7 +35,7 @@ def verdicts(report):
 
 
 def test_every_verdict(project):
-    report = project.json("compare", *project.hashes[:2], "--fail-on-regression", code=1)
+    report = project.json("compare", "--no-explain", *project.hashes[:2], "--fail-on-regression", code=1)
     assert verdicts(report) == {
         "time_slower": "slower",
         "time_hangs": "slower",
@@ -52,7 +52,7 @@ def test_every_verdict(project):
 
 
 def test_a_head_that_doesnt_build_is_a_failure_with_its_cause(project):
-    (result,) = project.json("compare", "main~1", "main", "-b", "rate")["results"]
+    (result,) = project.json("compare", "--no-explain", "main~1", "main", "-b", "rate")["results"]
     assert result["verdict"] == "failed"
     assert result["reason"].startswith("head: build failed")
 
@@ -61,12 +61,12 @@ def test_a_muted_benchmark_fails_no_build(tmp_path):
     suite = "import toy\ndef track_rate(): return toy.RATE\ntrack_rate.unit = 'ops/s'\n"
     project = toy.project(tmp_path, ["RATE = 100", "RATE = 50"], suite)
     project.track("triage", "mute", "track_rate")
-    report = project.json("compare", *project.hashes, "--fail-on-regression")
+    report = project.json("compare", "--no-explain", *project.hashes, "--fail-on-regression")
     assert (report["results"], report["skipped"]) == ([], [{"benchmark": "suite.track_rate", "reason": "muted"}])
 
 
 def test_a_spent_budget_gives_no_verdict(project):
-    (result,) = project.json("compare", *project.hashes[:2], "-b", "rate", "--budget", "0s")["results"]
+    (result,) = project.json("compare", "--no-explain", *project.hashes[:2], "-b", "rate", "--budget", "0s")["results"]
     assert (result["verdict"], result["reason"]) == ("inconclusive", "the budget ran out")
 
 
@@ -78,12 +78,12 @@ def test_every_push_of_a_pull_request_is_compared_with_the_merge_base(tmp_path):
     for push in range(2):
         source.write_text(f"RATE = 70  # push {push}")
         toy.git(project.repo, "commit", "-am", "Push")
-        (result,) = project.json("compare", "main...request")["results"]
+        (result,) = project.json("compare", "--no-explain", "main...request")["results"]
         assert (result["verdict"], result["speedup"]) == ("slower", pytest.approx(0.7))
 
     source.write_text("RATE = 140")
     refs = toy.git(project.repo, "show-ref")
-    assert verdicts(project.json("compare", "HEAD")) == {"track_rate": "faster"}
+    assert verdicts(project.json("compare", "--no-explain", "HEAD")) == {"track_rate": "faster"}
     assert (toy.git(project.repo, "status", "--short"), toy.git(project.repo, "show-ref")) == (
         "M toy/__init__.py",
         refs,
