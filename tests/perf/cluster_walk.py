@@ -27,7 +27,7 @@ class Work:
     def time_work(self):
         toy.work()
 """
-COMMITS = 17
+COMMITS = 16
 STEPS = (3, 7, 10, 14)  # each makes the work slower by half
 
 

@@ -42,7 +42,7 @@ def sources(root):
 def try_install(source, python, root):
     root.mkdir()
     call(python, "-m", "venv", "venv", folder=root)
-    call(root / "venv/bin/pip", "install", "--quiet", source, folder=root)
+    call(root / "venv/bin/pip", "install", "--quiet", "--no-compile", source, folder=root)
     installed = {path.name for path in root.glob("venv/lib/*/site-packages/*")}
     assert not installed & {"benchmarks", "torch", "tensorflow", "transformers", "dask"}
 
