@@ -112,7 +112,7 @@ function drawSigns(pen, line) {
       .filter((one) => one.sign === sign)
       .map(({ point, change }) => [
         pen.x(point.x),
-        change ? pen.y(shownValue(change.after, line.series)) - 14 : pen.height - 6,
+        change ? pen.y(shownValue(point.value ?? change.after, line.series)) - 14 : pen.height - 6,
       ]);
     pen.shapes(path, centres, ["failed", "skipped"].includes(sign) ? 3.5 : 5, themeColour(colour));
   }

@@ -27,7 +27,7 @@ function overview() {
     ["changed", "Changed", commitGroup, "Their units don't say which way is better. Set higher_is_better to decide."],
     ["watch", "To watch", watchRow, "The newest results left their level, too briefly to tell."],
     ["failing", "Failing", troubleRow],
-    ["skipped", "Skipped", troubleRow],
+    ["skipped", "Skipped", troubleRow, "A case without a reason may simply not have been selected for the run."],
     ["noisy", "Too noisy", noisyRow, `These series could hide a change of ${threshold}.`],
     ["comparisons", "Other measured commits", comparedRow, "Compared or explained, with no change in the history."],
     ["settled", "Settled", commitGroup, "Changes that were undone, accepted or refuted."],
