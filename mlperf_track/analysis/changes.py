@@ -1,6 +1,8 @@
 """From stored results to changes: history suggests, paired measurement confirms, maintainers triage."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from mlperf_track.analysis.candidates import find_candidates
@@ -12,7 +14,8 @@ from mlperf_track.analysis.timeline import load_timeline
 from mlperf_track.analysis.triage import apply_triage
 from mlperf_track.history.git import Repository
 from mlperf_track.model.benchmarks import Selection
-from mlperf_track.model.series import Analysis, Timeline
+from mlperf_track.model.findings import Change, Explanation
+from mlperf_track.model.series import Analysis, Lane, Timeline
 from mlperf_track.project import Project
 from mlperf_track.store.writer import SCRATCH
 
@@ -44,20 +47,28 @@ def analyse_timeline(
     cache: Path | None = None,
 ) -> Analysis:
     """Everything but triage."""
-    changes, levels, watch, too_noisy, warnings = [], {}, [], [], list(timeline.warnings)
-    explanations = {(found.case, found.head): found for found in timeline.explanations}  # the newest wins
+    changes: list[Change] = []
+    levels, watch, too_noisy, warnings = {}, [], [], list(timeline.warnings)
     for lane in timeline.lanes:
         places = Places(lane, timeline.comparisons, repository, commit_range)
         found = find_candidates(lane, rules, places, cache)
         merge_evidence(found, timeline.comparisons, places)
-        for index, own in found.changes.items():
-            changes += mark_undone(own, found.thresholds[index])
+        standing = [mark_undone(own, found.thresholds[index]) for index, own in found.changes.items()]
+        changes += _explained(chain.from_iterable(standing), lane, timeline.explanations)
         levels[lane.id] = found.levels
         watch += found.watch
         too_noisy += found.too_noisy
         warnings += found.warnings
-    for index, change in enumerate(changes if explanations else ()):
-        if explanation := explanations.get((change.case, change.commit.hash)):
-            changes[index] = replace(change, explanation=explanation)
     too_noisy.sort(key=lambda entry: -entry.smallest_change)
     return Analysis(timeline, rules.threshold, rank(changes), levels, watch, too_noisy, warnings)
+
+
+def _explained(changes: Iterable[Change], lane: Lane, explanations: Sequence[Explanation]) -> Iterator[Change]:
+    newest = {
+        (each.case, each.head): each
+        for each in explanations
+        if each.evidence is None or (each.evidence.machine, each.evidence.env_name) in lane.testbeds
+    }
+    for change in changes:
+        explanation = newest.get((change.case, change.commit.hash)) if newest else None
+        yield replace(change, explanation=explanation) if explanation else change
