@@ -46,7 +46,7 @@ def walk(
             targets = coverage.discover_targets(session, commits, selection)
             coverage.sample(session, commits, targets, samples, session.options.budget.share(SAMPLING_SHARE))
             found += _follow_suspects(session, commits, targets, selection)
-            if explain:
+            if explain and options.scheduler is None:  # profiles come from this machine, not from the workers
                 explain_confirmed(
                     session, analyse(project, commit_range, selection, session.threshold).changes, targets
                 )

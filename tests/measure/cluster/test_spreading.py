@@ -47,6 +47,7 @@ def test_a_walk_confirms_what_a_local_one_would(cluster, tmp_path):
     changes = project.json("walk", "--samples", "2", "--scheduler", cluster.address)["changes"]
     assert [(c["commit"], c["kind"], c["status"]) for c in changes] == [(project.hashes[2], "regression", "confirmed")]
     assert (project.folder / "html/index.html").is_file()
+    assert not list(project.folder.rglob("pyvenv.cfg")), "the client must build nothing"
 
     # A host that only compared has no run to put it in a lane.
     records = project.folder / "results/comparisons.jsonl"
