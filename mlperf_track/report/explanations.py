@@ -22,6 +22,7 @@ from mlperf_track.report.text import (
 )
 
 TEXT_WIDTH = 300
+REMARK_WIDTH = 60  # beyond which each remark gets a line
 OUTPUT_WORDS = {True: "The output changed.", False: "The output is the same.", None: ""}
 
 
@@ -106,8 +107,9 @@ def _terminal(explanation: Explanation, beside: Sequence[Explanation]) -> Iterat
         table.add_column(Text(section.title), overflow="fold")
         for column in section.columns:
             table.add_column(column, justify="right", overflow="fold")
-        for (name, *cells), remark in zip(section.rows, section.remarks, strict=True):
-            first = Text.assemble(one_line(name), (remark and f"\n  {one_line(remark)}", "dim"))
+        for (name, *cells), remarks in zip(section.rows, section.remarks, strict=True):
+            lines = remarks if sum(map(len, remarks)) > REMARK_WIDTH else filter(None, [", ".join(remarks)])
+            first = Text.assemble(one_line(name), *((f"\n  {one_line(line)}", "dim") for line in lines))
             table.add_row(first, *(Text(one_line(cell)) for cell in cells))
         yield from ("", Padding(table, (0, 0, 0, 2), expand=False))
         yield from [_line(section.ending, 2, "dim")] * bool(section.ending)
@@ -122,8 +124,8 @@ def _markdown(explanation: Explanation) -> str:
     blocks = [_escaped(text) for text in (measured(explanation.evidence), *findings(explanation)) if text]
     for section in sections(explanation):
         lines = [markdown_header((section.title, *section.columns), section.columns)]
-        for (name, *cells), remark in zip(section.rows, section.remarks, strict=True):
-            first = _escaped(name) + (remark and f"<br><sub>{_escaped(remark)}</sub>")
+        for (name, *cells), remarks in zip(section.rows, section.remarks, strict=True):
+            first = _escaped(name) + f"<br><sub>{_escaped(', '.join(remarks))}</sub>" * bool(remarks)
             lines.append(markdown_row([first, *map(_escaped, cells)]))
         blocks += ["\n".join(lines), _escaped(section.ending)]
     blocks.append(OUTPUT_WORDS[explanation.output_changed])

@@ -20,7 +20,7 @@ class Section:
     title: str
     columns: Sequence[str]
     rows: list[list[str]]
-    remarks: list[str]  # one for each row
+    remarks: list[list[str]]  # for each row
     ending: str  # what the rows leave out
 
 
@@ -88,7 +88,7 @@ def _times(title: str, changes: Sequence[FunctionChange], most: int) -> Section:
         recounted = calls[0] != calls[1] and None not in (change.before, change.after)
         file = change.file + " (changed)" * change.touched
         details = (file, change.native and f"in {change.native}", f"{calls[0]} → {calls[1]} calls" * recounted)
-        remarks.append(", ".join(filter(None, details)))
+        remarks.append(list(filter(None, details)))
     return Section(title, ("Before", "After", "Change"), rows, remarks, _more(len(changes) - len(shown)))
 
 
@@ -105,7 +105,7 @@ def _versions(title: str, differences: Sequence[Difference], evidence: Compariso
     added, removed = (", ".join(each.name for each in listed if bool(each.after) is new) for new in (True, False))
     ending = (added and f"Added: {added}.", removed and f"Removed: {removed}.", _more(len(rest)))
     columns = ("Before", "After", *["Alone"] * weighed)
-    return Section(title, columns, rows, [""] * len(rows), " ".join(filter(None, ending)))
+    return Section(title, columns, rows, [[] for _ in rows], " ".join(filter(None, ending)))
 
 
 def _more(count: int) -> str:
