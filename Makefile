@@ -1,6 +1,6 @@
 PYTHON ?= python3
 # Six releases around transformers 5.0.0, which made BertTokenizer the fast tokenizer.
-RELEASES ?= transformers>=4.57.3,<=5.2.0
+RELEASES ?= transformers>=4.57.4,<=5.2.0
 BENCH ?= decod
 
 BIN := .venv/bin

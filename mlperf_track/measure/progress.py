@@ -36,15 +36,21 @@ class Progress:
     def __init__(self, total: int) -> None:
         self._total = total
         self._done = 0
-        self._started = time.monotonic()
+        self._first_done = 0.0
         self._ticker = Ticker()
 
     def advance(self, what: str, *, announce: bool = False) -> None:
         self._done += 1
+        self._first_done = self._first_done or time.monotonic()
         if self._ticker.is_due() or announce:
-            left = (time.monotonic() - self._started) / self._done * (self._total - self._done)
-            estimate = f", about {format_duration(left)} left" if self._done < self._total else ""
-            log.info("[%d/%d%s] %s", self._done, self._total, estimate, what)
+            log.info("[%d/%d%s] %s", self._done, self._total, self._estimate(), what)
+
+    def _estimate(self) -> str:
+        """The first case doesn't count: it pays for downloads and first imports."""
+        if self._done in (1, self._total):
+            return ""
+        pace = (time.monotonic() - self._first_done) / (self._done - 1)
+        return f", about {format_duration(pace * (self._total - self._done))} left"
 
 
 def format_duration(seconds: float) -> str:
