@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from mlperf_track.measure.suite import Target
-from mlperf_track.model.benchmarks import Benchmark, Measurement, RunFacts, Testbed
+from mlperf_track.model.benchmarks import Benchmark, Case, Measurement, RunFacts, Testbed
 from mlperf_track.model.findings import Comparison
 
 
@@ -24,6 +24,7 @@ class CompareJob:
     targets: tuple[Target, ...]
     threshold: float
     seconds: float = math.inf  # no round is started after this long
+    hunches: frozenset[Case] = frozenset()  # only a search's way depends on these, so they may end without a verdict
 
 
 @dataclass(frozen=True)

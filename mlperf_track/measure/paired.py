@@ -6,7 +6,7 @@ import random
 import sys
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from mlperf_track.measure.jobs import CompareJob
@@ -15,7 +15,7 @@ from mlperf_track.measure.progress import Ticker
 from mlperf_track.measure.sampling import as_value
 from mlperf_track.measure.side import Side
 from mlperf_track.measure.suite import Target
-from mlperf_track.measure.verdicts import from_errors, from_estimate, from_timeout
+from mlperf_track.measure.verdicts import NO_SIGN, from_errors, from_estimate, from_timeout
 from mlperf_track.model.findings import Comparison
 from mlperf_track.stats.paired import LOOKS, Outcome, Pair, judge, round_levels
 
@@ -75,9 +75,10 @@ def _advance(trial: _Trial, sides: Sides, job: CompareJob) -> Comparison | None:
     if len(trial.rounds) not in LOOKS:
         return None
     estimate = judge(trial.rounds, job.threshold, len(job.targets))
-    if estimate.outcome is Outcome.UNCLEAR and len(trial.rounds) < LOOKS[-1]:
-        return None
-    return from_estimate(job, trial.target, estimate, trial.rounds)
+    comparison = from_estimate(job, trial.target, estimate, trial.rounds)
+    if estimate.outcome is not Outcome.UNCLEAR or len(trial.rounds) == LOOKS[-1]:
+        return comparison
+    return replace(comparison, reason=NO_SIGN) if estimate.no_sign and trial.target.case in job.hunches else None
 
 
 def _after_trouble(trial: _Trial, trouble: _Trouble, job: CompareJob, timeout: float) -> Comparison | None:

@@ -4,7 +4,7 @@ import contextlib
 import importlib.util
 import logging
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from mlperf_track.measure.jobs import CompareJob, Executor, Measured, RunJob
 from mlperf_track.measure.lab import Lab
 from mlperf_track.measure.progress import Budget, Progress
 from mlperf_track.measure.suite import SuiteOptions, Target
-from mlperf_track.measure.verdicts import OUT_OF_TIME, from_identical_files
+from mlperf_track.measure.verdicts import NO_SIGN, OUT_OF_TIME, from_identical_files
 from mlperf_track.model.benchmarks import Case, Commit, Measurement, State
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.findings import Comparison, Verdict
@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 ASV_DEFAULT_TIMEOUT = 60.0
 Requests = Mapping[tuple[Commit, Commit], Sequence[Target]]
+Hunches = Collection[tuple[Commit, Commit, Case]]  # see CompareJob
 
 
 @dataclass(frozen=True)
@@ -99,34 +100,43 @@ class Session:
     def known(self, base: Commit, head: Commit, target: Target) -> Comparison | None:
         return self._known.get((base.hash, head.hash, target.case, target.benchmark.version))
 
-    def compare(self, requests: Requests) -> list[Comparison]:
+    def compare(self, requests: Requests, hunches: Hunches = frozenset()) -> list[Comparison]:
         """Reuses stored comparisons, which is how a search resumes, and measures no pair with identical files."""
         results: list[Comparison] = []
         to_measure = {}
         for (base, head), targets in requests.items():
-            results += filter(None, (self.known(base, head, target) for target in targets))
-            if not (new := [target for target in targets if self.known(base, head, target) is None]):
+            new = []
+            for target in targets:
+                known = self.known(base, head, target)
+                if known is None or (known.reason == NO_SIGN and (base, head, target.case) not in hunches):
+                    new.append(target)
+                else:
+                    results.append(known)
+            if not new:
                 continue
             if self.environment.content_key(base.hash) != self.environment.content_key(head.hash):
                 to_measure[base, head] = new
                 continue
-            job, testbed = self._job(base, head, new), self.executor.testbeds[0]
+            job, testbed = self._job(base, head, new, hunches), self.executor.testbeds[0]
             for target in new:
                 same = replace(
                     from_identical_files(job, target), machine=testbed.machine_name, env_name=testbed.env_name
                 )
                 results.append(self._keep(same))
-        return results + self.compare_afresh(to_measure)
+        return results + self.compare_afresh(to_measure, hunches)
 
-    def compare_afresh(self, requests: Requests, *, keep: bool = True) -> list[Comparison]:
+    def compare_afresh(
+        self, requests: Requests, hunches: Hunches = frozenset(), *, keep: bool = True
+    ) -> list[Comparison]:
         for (base, head), targets in requests.items():
             what = targets[0].case.label if len(targets) == 1 else f"{len(targets)} cases"
             log.info("Comparing %s with %s: %s", head.name, base.name, what)
-        results = self.executor.compare([self._job(*pair, targets) for pair, targets in requests.items()])
+        results = self.executor.compare([self._job(*pair, targets, hunches) for pair, targets in requests.items()])
         return [self._keep(comparison) if keep else comparison for comparison in results]
 
-    def _job(self, base: Commit, head: Commit, targets: Sequence[Target]) -> CompareJob:
-        return CompareJob(base.hash, head.hash, tuple(targets), self.threshold, self.options.budget.left)
+    def _job(self, base: Commit, head: Commit, targets: Sequence[Target], hunches: Hunches) -> CompareJob:
+        own = frozenset(target.case for target in targets if (base, head, target.case) in hunches)
+        return CompareJob(base.hash, head.hash, tuple(targets), self.threshold, self.options.budget.left, own)
 
     def _keep(self, comparison: Comparison) -> Comparison:
         if comparison.reason == OUT_OF_TIME:

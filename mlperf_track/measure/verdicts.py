@@ -11,8 +11,13 @@ from mlperf_track.model.units import Direction, Kind, kind_of
 from mlperf_track.stats.paired import LOOKS, Estimate, Outcome, Pair
 
 OUT_OF_TIME = "the budget ran out"
+NO_SIGN = "no sign of a change, so the search moved on"
 SIDE_NAMES = ("base", "head")
 _VERDICTS = {Kind.REGRESSION: Verdict.SLOWER, Kind.IMPROVEMENT: Verdict.FASTER, Kind.CHANGED: Verdict.CHANGED}
+
+
+def found_nothing(comparison: Comparison) -> bool:
+    return comparison.verdict is Verdict.SAME or comparison.reason == NO_SIGN
 
 
 def from_estimate(job: CompareJob, target: Target, estimate: Estimate | None, rounds: Sequence[Pair]) -> Comparison:

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from mlperf_track.measure.session import Session
 from mlperf_track.measure.suite import Target
-from mlperf_track.measure.verdicts import OUT_OF_TIME
+from mlperf_track.measure.verdicts import OUT_OF_TIME, found_nothing
 from mlperf_track.model.benchmarks import Case, Commit
 from mlperf_track.model.findings import Bisection, Comparison, Culprit, Unresolved, Verdict
 from mlperf_track.search.spacing import fill_gaps
@@ -16,6 +16,8 @@ from mlperf_track.stats.paired import relative_change
 
 # An estimate is worth following from this share of the threshold on, since noise can hide the rest.
 LEAD_SHARE = 0.6
+# A step this many thresholds large can't hide in a piece that shows no sign of it.
+OBVIOUS_THRESHOLDS = 2
 Piece = tuple[int, int]
 
 
@@ -28,6 +30,7 @@ class Span:
     high: int
     change: float = 0.0  # as `relative_change` gives it; the largest is followed first
     established: bool = False  # by paired measurement, directly or as what the other pieces leave over
+    hunch: bool = False  # no report speaks of it, so it needs no refutation
 
     @property
     def ends(self) -> Piece:
@@ -76,10 +79,13 @@ class _Search:
     def _measure(self, plans: Sequence[tuple[Span, list[Piece]]]) -> list[list[Comparison]]:
         commits = self._commits
         requests = defaultdict(list)
+        hunches = set()
         for span, pieces in plans:
             for low, high in pieces:
                 requests[commits[low], commits[high]].append(span.target)
-        found = {(result.base, result.head, result.case): result for result in self._session.compare(requests)}
+                if span.hunch if pieces == [span.ends] else abs(span.change) > OBVIOUS_THRESHOLDS * self._limit:
+                    hunches.add((commits[low], commits[high], span.target.case))
+        found = {(result.base, result.head, result.case): result for result in self._session.compare(requests, hunches)}
         return [
             [found[commits[low].hash, commits[high].hash, span.target.case] for low, high in pieces]
             for span, pieces in plans
@@ -87,13 +93,13 @@ class _Search:
 
     def _after_ends(self, span: Span, result: Comparison) -> list[Span]:
         if not result.verdict.differs:
-            if result.verdict not in (Verdict.SAME, Verdict.SKIPPED):
+            if not found_nothing(result) and result.verdict is not Verdict.SKIPPED:
                 self._unresolved.append((span, result.reason))
         elif result.adjacent:
             self._culprits.append((span, result))
         elif self._cuts(span, 1):
             self._differing.append(span)
-            return [replace(span, change=_change(result), established=True)]
+            return [replace(span, change=_change(result), established=True, hunch=False)]
         elif span.high - span.low > 1:
             self._unresolved.append((span, "the commits between don't build, or fail the benchmark"))
         else:
@@ -110,14 +116,14 @@ class _Search:
             return []
         leads = []
         for piece, result in zip(pieces, results, strict=True):
-            if result.verdict is not Verdict.SAME and abs(_change(result)) > LEAD_SHARE * self._limit:
+            if not found_nothing(result) and abs(_change(result)) > LEAD_SHARE * self._limit:
                 leads.append(Span(span.target, *piece, _change(result), established=True))
                 self._differing += leads[-1:] if result.verdict.differs else []
         rest = span.change - sum(map(_change, results))
         if abs(rest) > LEAD_SHARE * self._limit:
             # What is left beside another change is often only the error of the two estimates.
             sure = not leads and abs(rest) > self._limit
-            leads.append(Span(span.target, pieces[-1][1], span.high, rest, established=sure))
+            leads.append(Span(span.target, pieces[-1][1], span.high, rest, established=sure, hunch=not sure))
         return leads
 
     def _findings(self) -> Bisection:

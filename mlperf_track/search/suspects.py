@@ -7,8 +7,9 @@ from itertools import pairwise
 
 from mlperf_track.measure.session import Session
 from mlperf_track.measure.suite import Target
+from mlperf_track.measure.verdicts import found_nothing
 from mlperf_track.model.benchmarks import Commit, Measurement, State
-from mlperf_track.model.findings import Status, Verdict
+from mlperf_track.model.findings import Status
 from mlperf_track.model.series import Analysis
 from mlperf_track.search.narrowing import LEAD_SHARE, Span
 from mlperf_track.stats.paired import relative_change
@@ -58,7 +59,7 @@ def _jumps(session: Session, commits: Sequence[Commit], target: Target, levels: 
     plateaus: list[list[int]] = []
     for position in levels:
         known = session.known(commits[plateaus[-1][-1]], commits[position], target) if plateaus else None
-        if known is not None and known.verdict is Verdict.SAME:
+        if known is not None and found_nothing(known):
             plateaus[-1].append(position)
         else:
             plateaus.append([position])
@@ -71,4 +72,4 @@ def _jumps(session: Session, commits: Sequence[Commit], target: Target, levels: 
         known = session.known(commits[left[-1]], commits[right[0]], target)
         beside_refuted = len(left) > 1 or len(right) > 1
         if abs(change) > (floor if beside_refuted else cutoff) or (known is not None and known.verdict.differs):
-            yield Span(target, left[-1], right[0], change)
+            yield Span(target, left[-1], right[0], change, hunch=True)

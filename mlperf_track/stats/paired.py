@@ -27,6 +27,7 @@ class Estimate:
     before: float
     after: float
     interval: Pair | None  # of after / before; None with a single round, or values that aren't all positive
+    no_sign: bool = False  # a standard error inside the threshold: no verdict, but no reason to look further
 
 
 def round_levels(samples: Sequence[Pair]) -> Pair:
@@ -65,7 +66,7 @@ def judge(rounds: Sequence[Pair], threshold: float, family: int = 1) -> Estimate
         outcome = Outcome.SAME
     bounded = positive and len(rounds) >= LOOKS[0]
     interval = (math.exp(effect - margin), math.exp(effect + margin)) if bounded else None
-    return Estimate(outcome, before, after, interval)
+    return Estimate(outcome, before, after, interval, no_sign=abs(effect) + error < limit)
 
 
 def _trimmed_mean(values: Sequence[float]) -> tuple[float, float, int]:

@@ -5,7 +5,7 @@ import dataclasses
 import itertools
 import os
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.metadata import Distribution
@@ -167,10 +167,26 @@ class Slot:
     def _drop_bytecode(self, replaced: Sequence[Distribution]) -> None:
         """Python trusts bytecode while its source keeps the size and the second, as two commits' files can."""
         cached = self._bytecode_of(self.site_packages)
-        for module in {top_level(path) for distribution in replaced for path in recorded_files(distribution)}:
-            shutil.rmtree(cached / module, ignore_errors=True)
-            for file in cached.glob(f"{module}.*.pyc"):
-                file.unlink()
+        for distribution in replaced:
+            files = recorded_files(distribution)
+            for module in set(map(top_level, files)):
+                for file in cached.glob(f"{module}.*.pyc"):
+                    file.unlink()
+                if (cached / module).is_symlink():
+                    (cached / module).unlink()
+                shutil.rmtree(cached / module, ignore_errors=True)
+                if is_from_index(distribution) and f"{module}/__init__.py" in files:
+                    self._share_bytecode(cached / module, files)
+
+    def _share_bytecode(self, link: Path, files: Mapping[str, str]) -> None:
+        """A release is then compiled once for all slots. For a framework, that saves seconds at each switch."""
+        source = (self.site_packages / link.name / "__init__.py").stat()
+        if source.st_nlink == 1:
+            return  # a copy has its own dates, so the slots would keep invalidating each other's bytecode
+        shared = self._bytecode / "releases" / f"{link.name}-{digest(dict(files), source.st_mtime_ns)}"
+        for folder in (shared, link.parent):
+            folder.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(shared)
 
     def _bytecode_of(self, folder: Path) -> Path:
         return self._bytecode / folder.relative_to(folder.anchor)
