@@ -175,7 +175,8 @@ class Slot:
                 if (cached / module).is_symlink():
                     (cached / module).unlink()
                 shutil.rmtree(cached / module, ignore_errors=True)
-                if is_from_index(distribution) and f"{module}/__init__.py" in files:
+                # A recorded package may be gone: see `_unshadow_suite`.
+                if is_from_index(distribution) and (self.site_packages / module / "__init__.py").exists():
                     self._share_bytecode(cached / module, files)
 
     def _share_bytecode(self, link: Path, files: Mapping[str, str]) -> None:
