@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from mlperf_track.history.command import GitError, run_git
@@ -23,7 +24,7 @@ from mlperf_track.store.config import FILE_NAMES, load_config
 from mlperf_track.store.files import ignored_folder, write_atomic
 from mlperf_track.store.results import ResultStore
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 _CACHE_NAME = "mlperf-track"
 
@@ -85,7 +86,7 @@ class Project:
         except TrackError as error:
             if (copy := self._local_copy()) is None:
                 raise
-            logger.warning("Using the clone in %s: %s", copy, error)
+            log.warning("Using the clone in %s: %s", copy, error)
             return self._open(copy)
         return self._open(mirror)
 
@@ -117,6 +118,11 @@ class Project:
             return ReleaseRepository(path, snapshots, parse_requirement(self.releases))
         outputs = (config.results_dir, config.html_dir, config.env_dir)
         return Repository(path, snapshots, next(iter(config.branches), None), outputs)
+
+    def source_repo(self, package: str) -> str | None:
+        """The repository behind a package's releases, as the config writes it."""
+        repos = {canonicalize_name(name): repo for name, repo in self.config.settings.source_repos.items()}
+        return repos.get(canonicalize_name(package))
 
     def pythons(self) -> list[Version]:
         """The configured versions; ours stands in for its own minor version, as it knows its patch level."""
@@ -158,10 +164,10 @@ def _config_in_subfolder() -> Path | None:
         return None
     found = sorted(path for name in FILE_NAMES for path in Path().glob(f"[!.]*/{name}"))
     if len(found) > 1:
-        logger.warning("Found several configs: choose %s with --config.", " or ".join(map(str, found)))
+        log.warning("Found several configs: choose %s with --config.", " or ".join(map(str, found)))
     if len(found) != 1:
         return None
-    logger.info("Using %s", found[0])
+    log.info("Using %s", found[0])
     return found[0]
 
 

@@ -13,11 +13,11 @@ from mlperf_track.analysis.places import Places
 from mlperf_track.analysis.rules import Rules
 from mlperf_track.model.findings import Change, Status
 from mlperf_track.model.series import Lane, Level, Series, TooNoisy, Watch
-from mlperf_track.model.units import Direction, direction_of, kind_of
+from mlperf_track.model.units import TIME_UNITS, Direction, direction_of, kind_of
 from mlperf_track.stats.calibration import discount_machine
 from mlperf_track.stats.findings import Detection, Step
 
-_TIME_UNIT = re.compile(r"([nuµμm]?s|(nano|micro|milli)?sec(ond)?s?|min(ute)?s?)\b")
+_TIME_UNIT = re.compile(rf"({TIME_UNITS})\b")
 SUITE_WIDE_SERIES = 10  # fewer may well share the code that changed
 
 

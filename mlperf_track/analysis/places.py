@@ -11,7 +11,7 @@ from mlperf_track.model.errors import TrackError
 from mlperf_track.model.findings import Comparison
 from mlperf_track.model.series import Lane
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 class Places:
@@ -51,7 +51,7 @@ class Places:
             with suppress(TrackError):
                 commit = self._repository.resolve(ref).hash
                 return self._between_rows(self._repository, [commit])[commit]
-        logger.warning("regressions_first_commits names %r, which is no known commit", ref)
+        log.warning("regressions_first_commits names %r, which is no known commit", ref)
         return -math.inf
 
     def _add_compared(self, repository: Repository, pairs: set[tuple[str, str]], commit_range: str | None) -> None:

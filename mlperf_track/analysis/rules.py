@@ -43,8 +43,6 @@ class Rules:
 
 def _by_pattern(config: Config, key: str) -> dict[re.Pattern[str], Any]:
     entries = config.asv.get(key) or {}
-    if not isinstance(entries, Mapping):
-        raise TrackError(f"{key} must map regular expressions to values")
     try:
         return {re.compile(pattern): value for pattern, value in entries.items()}
     except re.error as error:

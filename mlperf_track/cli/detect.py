@@ -5,13 +5,20 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mlperf_track.cli.options import fail_option, format_option, project_options, selection_options, threshold_option
+from mlperf_track.cli.options import (
+    fail_option,
+    format_option,
+    project_options,
+    refuted_option,
+    selection_options,
+    threshold_option,
+)
 from mlperf_track.model.benchmarks import Selection
 
 if TYPE_CHECKING:
     from mlperf_track.project import Project
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 @click.command("detect")
@@ -20,7 +27,7 @@ logger = logging.getLogger(__name__)
 @selection_options
 @threshold_option
 @format_option
-@click.option("--include-refuted", is_flag=True, help="Also list the changes that a paired measurement refuted.")
+@refuted_option
 @fail_option
 def command(
     project: "Project",
@@ -44,7 +51,7 @@ def command(
 
     analysis = analyse(project, commit_range, selection, threshold)
     for warning in analysis.warnings:
-        logger.warning("%s", warning)
+        log.warning("%s", warning)
     commit_url = project.config.show_commit_url
     click.echo(render_changes(analysis, output_format, include_refuted=include_refuted, commit_url=commit_url))
     if fail_on_regression and any(change.is_open_regression for change in analysis.changes):

@@ -1,6 +1,5 @@
 """`mlperf-track import`."""
 
-import json
 import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,14 +28,14 @@ def command(project: "Project", files: tuple[Path, ...], ref: str | None, output
     Example:
       mlperf-track import dev/bench/data.js .benchmarks/
     """
-    from mlperf_track.report.text import counted
+    from mlperf_track.report.text import counted, json_text
     from mlperf_track.store.importers.importing import import_files
 
     report = import_files(project.store.folder, files, project.repository.resolve(ref) if ref else None)
     for warning in report.warnings:
         log.warning("%s", warning)
     if output_format == "json":
-        click.echo(json.dumps(vars(report), indent=2))
+        click.echo(json_text(vars(report)))
         return
     click.echo(f"Read {counted(report.values_read, 'value')} of {counted(report.runs, 'run')}.")
     click.echo(f"  {report.added:,} added to {project.store.folder}")

@@ -7,9 +7,10 @@ from dataclasses import replace
 
 from packaging.utils import canonicalize_name
 
-from mlperf_track.explain.recording import Overrides, both_sides
-from mlperf_track.explain.surroundings import builds_library
+from mlperf_track.explain.recording import both_sides
 from mlperf_track.measure import paired
+from mlperf_track.measure.envs.base import Overrides
+from mlperf_track.measure.envs.library import builds_library
 from mlperf_track.measure.jobs import CompareJob
 from mlperf_track.measure.session import Session
 from mlperf_track.measure.suite import Target

@@ -65,13 +65,10 @@ def explain_confirmed(session: Session, changes: Sequence[Change], targets: Sequ
             pairs[evidence.base, change.commit].append((by_case[change.case], evidence))
             if change.explanation and (change.explanation.profiled or not session.options.retry):
                 explained.add((change.case, change.commit))
-    wanted = {
-        (base, head): new
-        for (base, head), evidence in pairs.items()
-        if (
-            new := [each for each in _most_telling(evidence, CASES_PER_COMMIT) if (each[0].case, head) not in explained]
-        )
-    }
+    wanted: dict[tuple[str, Commit], Evidence] = {}
+    for (base, head), found in pairs.items():
+        if new := [each for each in _most_telling(found, CASES_PER_COMMIT) if (each[0].case, head) not in explained]:
+            wanted[base, head] = new
     for (base, head), new in list(wanted.items())[:COMMITS_PER_WALK]:
         if session.options.budget.left:
             explain_pair(session, session.project.repository.resolve(base), head, new, _side_job(session.options))

@@ -7,13 +7,14 @@ import random
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from mlperf_track.explain.profiles import Round, from_entries, from_operators, typical
 from mlperf_track.explain.ranking import Ranking, Scale, rank_functions
+from mlperf_track.measure.envs.base import Overrides
 from mlperf_track.measure.lab import Lab
 from mlperf_track.measure.process import CaseFailed, CaseSkipped
 from mlperf_track.measure.progress import Budget, Ticker
@@ -24,7 +25,6 @@ from mlperf_track.stats.paired import Pair
 
 log = logging.getLogger(__name__)
 Sides = tuple[Side, Side]
-Overrides = Mapping[str, str | None]
 
 LOOKS = (3, *paired.LOOKS)  # three rounds can't tell a change in time, but can one in calls
 MOST_ROUNDS = 20

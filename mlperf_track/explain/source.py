@@ -5,14 +5,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from mlperf_track.explain.carriers import carriers
-from mlperf_track.explain.surroundings import builds_library
 from mlperf_track.history.command import without_credentials
 from mlperf_track.history.git import Repository
 from mlperf_track.history.mirror import is_url
+from mlperf_track.measure.envs.library import builds_library
 from mlperf_track.measure.session import Options
 from mlperf_track.model.benchmarks import Case, Selection
 from mlperf_track.model.errors import TrackError
@@ -77,8 +76,7 @@ def _release_behind(project: Project, explanation: Explanation) -> Difference | 
 
 
 def _configured_repo(project: Project, package: str) -> str | None:
-    repos = {canonicalize_name(name): repo for name, repo in project.config.settings.source_repos.items()}
-    repo = repos.get(canonicalize_name(package))
+    repo = project.source_repo(package)
     return repo if repo is None or is_url(repo) or repo.startswith("~") else str(project.config.folder / repo)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mlperf_track.explain.recording import Sides
 from mlperf_track.measure.envs.distributions import installed, is_from_index
+from mlperf_track.measure.envs.library import builds_library
 from mlperf_track.measure.session import Session
 from mlperf_track.measure.system import THREAD_VARIABLES
 from mlperf_track.model.benchmarks import RunFacts
@@ -22,13 +23,6 @@ def differences(before: Mapping[str, str], after: Mapping[str, str]) -> list[Dif
     return [
         Difference(name, before.get(name), after.get(name)) for name in names if before.get(name) != after.get(name)
     ]
-
-
-def builds_library(project: Project) -> bool:
-    """Whether a commit brings code of its own, and not only versions of packages."""
-    config = project.config
-    only_pins = config.settings.pins and not project.slug and config.asv.get("build_command") == []
-    return not (project.releases or only_pins)
 
 
 def moved_packages(project: Project, sides: Sides) -> list[Difference]:

@@ -13,7 +13,7 @@ from mlperf_track.history.snapshot import commit_working_tree
 from mlperf_track.model.benchmarks import Commit
 from mlperf_track.model.errors import TrackError
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 _LOG = ("log", "-z", "--no-show-signature", "--encoding=UTF-8", "--decorate=short", "--decorate-refs=refs/tags/")
 _FORMAT = "--format=%H%n%at%n%an%n%D%n%s"
@@ -128,7 +128,7 @@ class Repository:
         if self._branch:
             with contextlib.suppress(TrackError):
                 return self._hash_of(self._branch)
-            logger.warning("The configured branch %r is not in %s: using HEAD.", self._branch, self.path)
+            log.warning("The configured branch %r is not in %s: using HEAD.", self._branch, self.path)
         return self._hash_of("HEAD")
 
     @property

@@ -8,7 +8,7 @@ from pathlib import Path
 from mlperf_track.history.command import GitError, run_git, without_credentials
 from mlperf_track.model.errors import TrackError
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 def is_url(location: str) -> bool:
@@ -27,9 +27,9 @@ def update_mirror(url: str, path: Path) -> None:
             try:
                 run_git(path, "fetch", "--quiet", "--force", "--tags", "--", url, "refs/heads/*:refs/heads/*")
             except GitError as error:
-                logger.warning("Cannot fetch %s, so its newest commits may be missing: %s", shown, error)
+                log.warning("Cannot fetch %s, so its newest commits may be missing: %s", shown, error)
             return
-        logger.info("Cloning %s", shown)
+        log.info("Cloning %s", shown)
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             try:
                 run_git(Path(scratch), "clone", "--quiet", "--bare", "--", url, "clone")

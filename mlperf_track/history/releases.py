@@ -24,7 +24,7 @@ from mlperf_track.model.errors import TrackError
 if TYPE_CHECKING:
     from mlperf_track.history.index import Release
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 BRANCH = "main"
 PIN_FILE = "requirements.txt"
@@ -88,7 +88,7 @@ def update_releases(path: Path, requirement: Requirement, pythons: Sequence[Vers
     except IndexUnreachable as error:
         if not is_generated(path):
             raise
-        logger.warning("Using the releases known so far: %s", error)
+        log.warning("Using the releases known so far: %s", error)
         return
     asked = [release for release in releases if requirement.specifier.contains(release.version, prereleases=True)]
     usable = [release for release in releases if not release.left_out]
@@ -96,7 +96,7 @@ def update_releases(path: Path, requirement: Requirement, pythons: Sequence[Vers
         span = f"its releases go from {usable[0].version} to {usable[-1].version}" if usable else "it has none"
         raise TrackError(f"no usable release matches '{requirement}': {_left_out(asked) or span}")
     if left_out := _left_out(asked):
-        logger.info("Left out of %s: %s", requirement.name, left_out)
+        log.info("Left out of %s: %s", requirement.name, left_out)
     path.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{path}.lock"):
         _generate(path, requirement.name, usable)

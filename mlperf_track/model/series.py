@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from mlperf_track.model.benchmarks import Case, Commit
+from mlperf_track.model.benchmarks import Case, Commit, State
 from mlperf_track.model.findings import Change, Comparison, Explanation, Unresolved
 from mlperf_track.model.units import Direction
 
@@ -50,6 +50,12 @@ class Lane:
     high: NDArray[np.float32]
     calibration: NDArray[np.float64]  # per row; NaN where unknown
     setup: tuple[tuple[str, str], ...] = ()  # hardware, Python and requirements of its newest row, as far as known
+
+    def last_rows(self) -> NDArray[np.intp]:
+        """For each series, the last row with a value, a failure or a skip."""
+        if not self.states.size:
+            return np.zeros(0, np.intp)
+        return np.asarray(len(self.states) - 1 - (self.states[::-1] != State.ABSENT.value).argmax(axis=0), np.intp)
 
 
 @dataclass(frozen=True)

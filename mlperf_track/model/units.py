@@ -7,7 +7,8 @@ from enum import StrEnum
 SECONDS = "seconds"
 BYTES = "bytes"
 
-_COSTS = re.compile(r"([nuµμm]?s|(nano|micro|milli)?sec(ond)?s?|min(ute)?s?|bytes?|[kmgt]i?b|b)(\s*(/|per\s).+)?")
+TIME_UNITS = r"[nuµμm]?s|(nano|micro|milli)?sec(ond)?s?|min(ute)?s?"  # a regular expression
+_COSTS = re.compile(rf"({TIME_UNITS}|bytes?|[kmgt]i?b|b)(\s*(/|per\s).+)?")
 _RATES = re.compile(
     r".*(/|\bper[ _-]|_per_)\s*([nuµμm]?s|sec|seconds?|min|minutes?|h|hours?)|[kmg]?hz|[kmgt]?flops|fps|qps"
 )

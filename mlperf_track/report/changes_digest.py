@@ -9,9 +9,9 @@ import numpy as np
 from mlperf_track.model.benchmarks import Commit, State
 from mlperf_track.model.findings import Change, Status
 from mlperf_track.model.series import Analysis, Timeline
-from mlperf_track.model.units import SECONDS, Kind, format_value
+from mlperf_track.model.units import SECONDS, Kind
 from mlperf_track.report.explanations_digest import summary
-from mlperf_track.report.text import counted, format_interval, format_ratio
+from mlperf_track.report.text import counted, format_interval, format_levels, format_ratio
 
 _KIND_NOUNS = {Kind.REGRESSION: "regression", Kind.IMPROVEMENT: "improvement", Kind.CHANGED: "other change"}
 
@@ -125,9 +125,7 @@ def failures_of(timeline: Timeline) -> list[Failure]:
     """The series of the suite whose newest result is a failure."""
     failures = []
     for lane in timeline.lanes:
-        if not lane.states.size:
-            continue
-        newest = len(lane.states) - 1 - (lane.states[::-1] != State.ABSENT.value).argmax(axis=0)
+        newest = lane.last_rows()
         for index in np.flatnonzero(lane.states[newest, np.arange(len(newest))] == State.FAILED.value).tolist():
             series, row = lane.series[index], newest[index]
             if not (series.removed or series.muted):
@@ -151,7 +149,7 @@ def side_notes(analysis: Analysis) -> dict[str, list[str]]:
         failing[failure.lane, failure.commit.name, failure.reason].append(failure.label)
     notes = {
         "Watch, too recent to tell": [
-            f"{named(each.case.label, each.lane)}: {levels_of(each.level, each.value, each.unit, each.ops)}"
+            f"{named(each.case.label, each.lane)}: {format_levels(each.level, each.value, each.unit, each.ops)}"
             f" at {each.commit.name}"
             for each in analysis.watch
         ],
@@ -169,7 +167,3 @@ def side_notes(analysis: Analysis) -> dict[str, list[str]]:
         "Values left out": [f"{count:,}: {reason}" for reason, count in timeline.left_out.items() if count],
     }
     return {title: lines for title, lines in notes.items() if lines}
-
-
-def levels_of(before: float, after: float, unit: str, ops: float) -> str:
-    return f"{format_value(before, unit, ops)} → {format_value(after, unit, ops)}"

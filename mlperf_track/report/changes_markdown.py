@@ -7,19 +7,17 @@ from mlperf_track.model.series import Analysis
 from mlperf_track.model.units import format_value
 from mlperf_track.report import changes_digest as digest
 from mlperf_track.report.text import (
-    GITHUB_LIMIT,
     counted,
     escape_markdown,
     fit_to_limit,
     markdown_commit,
     markdown_header,
     markdown_row,
-    shorten,
+    short_markdown,
 )
 
 SHOWN_IN_FULL = 200  # changes; in a longer report one commit must not crowd out the others
 MOST_LINES = 10
-TEXT_WIDTH = 300
 _HEADER = markdown_header(
     ("Benchmark", "Kind", "Before", "After", "Change", "Interval", "Status"), numeric=("Before", "After", "Change")
 )
@@ -38,12 +36,12 @@ def changes_markdown(analysis: Analysis, include_refuted: bool, commit_url: str)
         rest = f"… and {omitted} at {counted(len(groups) - count, 'commit')}: `--format json` lists all."
         return "\n\n".join([headline, *sections[:count], *[rest] * (count < len(groups)), *notes])
 
-    return fit_to_limit(render, len(groups), GITHUB_LIMIT)
+    return fit_to_limit(render, len(groups))
 
 
 def _group(group: digest.CommitGroup, analysis: Analysis, most: int, commit_url: str) -> Iterator[str]:
-    yield f"### {markdown_commit(group.commit, commit_url)} {_text(group.commit.subject)}".rstrip()
-    yield " ".join(map(_text, (f"Changed {group.span}.", *group.remarks)))
+    yield f"### {markdown_commit(group.commit, commit_url)} {short_markdown(group.commit.subject)}".rstrip()
+    yield " ".join(map(short_markdown, (f"Changed {group.span}.", *group.remarks)))
     yield ""
     yield _HEADER
     yield from (_row(change, digest.remarks_of(change, group, analysis)) for change in group.changes[:most])
@@ -54,15 +52,11 @@ def _group(group: digest.CommitGroup, analysis: Analysis, most: int, commit_url:
 def _row(change: Change, remarks: list[str]) -> str:
     levels = [format_value(value, change.unit, change.ops) for value in (change.before, change.after)]
     cells = [change.kind.value, *levels, *digest.size_of(change), digest.status_of(change)]
-    return markdown_row(["<br>".join(map(_text, [change.case.label, *remarks])), *map(_text, cells)])
+    return markdown_row(["<br>".join(map(short_markdown, [change.case.label, *remarks])), *map(short_markdown, cells)])
 
 
 def _folded(title: str, lines: list[str]) -> str:
-    items = [f"- {_text(line)}" for line in lines[:MOST_LINES]]
+    items = [f"- {short_markdown(line)}" for line in lines[:MOST_LINES]]
     if rest := lines[MOST_LINES:]:
         items.append(f"- … and {len(rest):,} more")
     return "\n".join([f"<details><summary>{title}</summary>", "", *items, "", "</details>"])
-
-
-def _text(text: str) -> str:
-    return escape_markdown(shorten(text, TEXT_WIDTH))

@@ -10,7 +10,7 @@ from mlperf_track.model.findings import Change, Status
 from mlperf_track.model.series import Analysis
 from mlperf_track.model.units import Kind
 from mlperf_track.report import changes_digest as digest
-from mlperf_track.report.text import counted, one_line, shorten, to_terminal
+from mlperf_track.report.text import counted, format_levels, one_line, shorten, terminal_line, to_terminal
 
 SHOWN_IN_FULL = 100  # changes; a longer report keeps to the top of each list
 MOST_COMMITS = 20
@@ -23,30 +23,30 @@ def changes_terminal(analysis: Analysis, include_refuted: bool) -> str:
     changes = digest.shown_changes(analysis, include_refuted)
     groups = digest.group_by_commit(changes)
     is_long = len(changes) > SHOWN_IN_FULL
-    parts = [_line(digest.headline(analysis, changes), style="bold")]
+    parts = [terminal_line(digest.headline(analysis, changes), style="bold")]
     for group in groups[: MOST_COMMITS if is_long else None]:
         parts += _group(group, analysis, MOST_LINES if is_long else len(changes))
     if is_long and (rest := groups[MOST_COMMITS:]):
         omitted = counted(sum(len(group.changes) for group in rest), "more change")
-        parts += ["", _line(f"… and {omitted} at {counted(len(rest), 'commit')}.")]
+        parts += ["", terminal_line(f"… and {omitted} at {counted(len(rest), 'commit')}.")]
     if is_long:
-        parts += ["", _line("Narrow the report with RANGE or --bench, or get all of it with --format json.")]
+        parts += ["", terminal_line("Narrow the report with RANGE or --bench, or get all of it with --format json.")]
     for title, lines in digest.side_notes(analysis).items():
-        parts += ["", _line(title, style="bold"), *(_line(line, 2) for line in lines[:MOST_LINES])]
+        parts += ["", terminal_line(title, style="bold"), *(terminal_line(line, 2) for line in lines[:MOST_LINES])]
         if rest_count := len(lines[MOST_LINES:]):
-            parts.append(_line(f"… and {rest_count:,} more", 2, "dim"))
+            parts.append(terminal_line(f"… and {rest_count:,} more", 2, "dim"))
     return to_terminal(*parts)
 
 
 def _group(group: digest.CommitGroup, analysis: Analysis, most: int) -> Iterator[RenderableType]:
     yield ""
-    yield _line(f"{group.commit.name}  {shorten(group.commit.subject, SUBJECT_WIDTH)}", style="bold")
-    yield from (_line(text, 2, "dim") for text in (group.span, *group.remarks))
+    yield terminal_line(f"{group.commit.name}  {shorten(group.commit.subject, SUBJECT_WIDTH)}", style="bold")
+    yield from (terminal_line(text, 2, "dim") for text in (group.span, *group.remarks))
     for change in group.changes[:most]:
         yield from _change(change)
-        yield from (_line(text, 4, "dim") for text in digest.remarks_of(change, group, analysis))
+        yield from (terminal_line(text, 4, "dim") for text in digest.remarks_of(change, group, analysis))
     if rest := group.changes[most:]:
-        yield _line(f"… and {len(rest):,} more at this commit", 2, "dim")
+        yield terminal_line(f"… and {len(rest):,} more at this commit", 2, "dim")
 
 
 def _change(change: Change) -> Iterator[RenderableType]:
@@ -54,10 +54,6 @@ def _change(change: Change) -> Iterator[RenderableType]:
     name = Text.assemble((change.kind.value, colour), "  ", one_line(change.case.label), overflow="fold")
     yield Padding(name, (0, 0, 0, 2), expand=False)
     size, interval = digest.size_of(change)
-    figures = Text(one_line(digest.levels_of(change.before, change.after, change.unit, change.ops)))
+    figures = Text(one_line(format_levels(change.before, change.after, change.unit, change.ops)))
     figures.append(size and f"  {size}", colour).append(interval and f" ({interval})")
     yield Padding(figures.append(f"  {digest.status_of(change)}"), (0, 0, 0, 4), expand=False)
-
-
-def _line(text: str, indent: int = 0, style: str = "") -> RenderableType:
-    return Padding(Text(one_line(text), style, overflow="fold"), (0, 0, 0, indent), expand=False)

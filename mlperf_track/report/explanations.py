@@ -1,6 +1,6 @@
 """Explanations for the terminal, Markdown and JSON."""
 
-import json
+import html
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,16 +12,18 @@ from rich.text import Text
 from mlperf_track.model.findings import Difference, Explanation, FunctionChange
 from mlperf_track.report.explanations_digest import findings, measured, sections
 from mlperf_track.report.text import (
-    escape_markdown,
+    TEXT_WIDTH,
     fit_to_limit,
+    json_text,
     markdown_header,
     markdown_row,
     one_line,
+    short_markdown,
     shorten,
+    terminal_line,
     to_terminal,
 )
 
-TEXT_WIDTH = 300
 REMARK_WIDTH = 60  # beyond which each remark gets a line
 OUTPUT_WORDS = {True: "The output changed.", False: "The output is the same.", None: ""}
 
@@ -30,16 +32,16 @@ def render_explanations(base: str, head: str, explanations: Sequence[Explanation
     """`base` and `head` are as shown."""
     if output_format == "json":
         results = [explanation_json(explanation) for explanation in explanations]
-        return json.dumps({"results": results}, indent=2, allow_nan=False)
+        return json_text({"results": results})
     title = f"{head} against {base}"
     if output_format == "table":
         parts = [part for explanation in explanations for part in _terminal(explanation, explanations)]
-        return to_terminal(_line(title, style="bold"), *parts)
-    blocks = [f"### {_escaped(_name(each, explanations))}\n\n{_markdown(each)}" for each in explanations]
+        return to_terminal(terminal_line(title, style="bold"), *parts)
+    blocks = [f"### {short_markdown(_name(each, explanations))}\n\n{_markdown(each)}" for each in explanations]
 
     def render(count: int) -> str:
         rest = [f"… and {len(blocks) - count:,} more: `--format json` lists all."] * (count < len(blocks))
-        return "\n\n".join([f"**{_escaped(title)}**", *blocks[:count], *rest])
+        return "\n\n".join([f"**{short_markdown(title)}**", *blocks[:count], *rest])
 
     return fit_to_limit(render, len(blocks))
 
@@ -68,8 +70,7 @@ def explanation_json(explanation: Explanation) -> dict[str, Any]:
 
 def folded_markdown(explanation: Explanation, beside: Sequence[Explanation]) -> str:
     # Inside <summary> Markdown is off, so only HTML needs escaping. GitHub links nothing in <code>.
-    name = shorten(one_line(_name(explanation, beside)), TEXT_WIDTH)
-    name = name.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    name = html.escape(shorten(one_line(_name(explanation, beside)), TEXT_WIDTH), quote=False)
     warning = " (the output changed)" * bool(explanation.output_changed)
     opening = f"<details><summary>Why <code>{name}</code> changed{warning}</summary>"
     return f"{opening}\n\n{_markdown(explanation)}\n\n</details>"
@@ -100,8 +101,8 @@ def _name(explanation: Explanation, beside: Sequence[Explanation]) -> str:
 
 def _terminal(explanation: Explanation, beside: Sequence[Explanation]) -> Iterator[RenderableType]:
     yield ""
-    yield _line(_name(explanation, beside), style="bold")
-    yield from (_line(text, 2) for text in (measured(explanation.evidence), *findings(explanation)) if text)
+    yield terminal_line(_name(explanation, beside), style="bold")
+    yield from (terminal_line(text, 2) for text in (measured(explanation.evidence), *findings(explanation)) if text)
     for section in sections(explanation):
         table = Table(box=None, pad_edge=False)
         table.add_column(Text(section.title), overflow="fold")
@@ -112,31 +113,23 @@ def _terminal(explanation: Explanation, beside: Sequence[Explanation]) -> Iterat
             first = Text.assemble(one_line(name), *((f"\n  {one_line(line)}", "dim") for line in lines))
             table.add_row(first, *(Text(one_line(cell)) for cell in cells))
         yield from ("", Padding(table, (0, 0, 0, 2), expand=False))
-        yield from [_line(section.ending, 2, "dim")] * bool(section.ending)
+        yield from [terminal_line(section.ending, 2, "dim")] * bool(section.ending)
     if closing := OUTPUT_WORDS[explanation.output_changed]:
-        yield from ("", _line(closing, 2, "bold yellow" if explanation.output_changed else ""))
-        yield from (_line(line, 4) for line in explanation.output_example.splitlines())
+        yield from ("", terminal_line(closing, 2, "bold yellow" if explanation.output_changed else ""))
+        yield from (terminal_line(line, 4) for line in explanation.output_example.splitlines())
     yield from [""] * bool(explanation.notes)
-    yield from (_line(note, 2) for note in explanation.notes)
+    yield from (terminal_line(note, 2) for note in explanation.notes)
 
 
 def _markdown(explanation: Explanation) -> str:
-    blocks = [_escaped(text) for text in (measured(explanation.evidence), *findings(explanation)) if text]
+    blocks = [short_markdown(text) for text in (measured(explanation.evidence), *findings(explanation)) if text]
     for section in sections(explanation):
         lines = [markdown_header((section.title, *section.columns), section.columns)]
         for (name, *cells), remarks in zip(section.rows, section.remarks, strict=True):
-            first = _escaped(name) + f"<br><sub>{_escaped(', '.join(remarks))}</sub>" * bool(remarks)
-            lines.append(markdown_row([first, *map(_escaped, cells)]))
-        blocks += ["\n".join(lines), _escaped(section.ending)]
+            first = short_markdown(name) + f"<br><sub>{short_markdown(', '.join(remarks))}</sub>" * bool(remarks)
+            lines.append(markdown_row([first, *map(short_markdown, cells)]))
+        blocks += ["\n".join(lines), short_markdown(section.ending)]
     blocks.append(OUTPUT_WORDS[explanation.output_changed])
     # An indented block, which no text inside can end.
     blocks.append("\n".join(f"    {one_line(line)}" for line in explanation.output_example.splitlines()))
-    return "\n\n".join(filter(None, [*blocks, *map(_escaped, explanation.notes)]))
-
-
-def _line(text: str, indent: int = 0, style: str = "") -> RenderableType:
-    return Padding(Text(one_line(text), style, overflow="fold"), (0, 0, 0, indent), expand=False)
-
-
-def _escaped(text: str) -> str:
-    return escape_markdown(shorten(text, TEXT_WIDTH))
+    return "\n\n".join(filter(None, [*blocks, *map(short_markdown, explanation.notes)]))

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from mlperf_track.model.findings import Comparison, Difference, Explanation, FunctionChange
-from mlperf_track.model.units import format_value
-from mlperf_track.report.text import format_interval, format_speedup, shorten
+from mlperf_track.report.text import format_interval, format_levels, format_speedup, shorten
 
 MOST_FUNCTIONS = 8
 MOST_OTHERS = 4  # operators, or edited functions
@@ -47,10 +46,10 @@ def measured(evidence: Comparison | None) -> str:
         return ""
     if evidence.before is None or evidence.after is None:
         return evidence.verdict.value
-    before, after = (format_value(value, evidence.unit, evidence.ops) for value in (evidence.before, evidence.after))
+    levels = format_levels(evidence.before, evidence.after, evidence.unit, evidence.ops)
     interval = format_interval(evidence.interval, evidence.unit, evidence.direction)
     size = format_speedup(evidence.speedup, evidence.unit, evidence.direction) + (interval and f" ({interval})")
-    return ", ".join(filter(None, (f"{evidence.verdict.value}: {before} → {after}", size)))
+    return ", ".join(filter(None, (f"{evidence.verdict.value}: {levels}", size)))
 
 
 def findings(explanation: Explanation) -> Iterator[str]:

@@ -1,17 +1,22 @@
 """Text that every report shares. Whatever users wrote stays text: in Markdown, in tables and in the terminal."""
 
+import html
 import io
+import json
 import math
 import re
 import shutil
 from collections.abc import Callable, Iterable, Sequence
 
 from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.text import Text
 
 from mlperf_track.model.benchmarks import Commit
-from mlperf_track.model.units import SECONDS, Direction
+from mlperf_track.model.units import SECONDS, Direction, format_value
 
 GITHUB_LIMIT = 65_536  # characters in a comment
+TEXT_WIDTH = 300  # so that one long name or error can't crowd out the rest
 
 # Control characters could move the cursor or end a table's row, and bidirectional overrides could reorder it.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]+")
@@ -19,7 +24,6 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 # GitHub links mentions, issues and addresses even when escaped. A word joiner stops that, and is invisible.
 _LINK_STARTS = re.compile(r"[@#](?=\w)|:(?=//)|\bwww(?=\.)")
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def one_line(text: str) -> str:
@@ -35,10 +39,18 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def json_text(report: object) -> str:
+    return json.dumps(report, indent=2, allow_nan=False)
+
+
 def escape_markdown(text: str) -> str:
     """For use inside a line or a table cell."""
-    escaped = _MARKUP.sub(r"\\\g<0>", one_line(text)).translate(_ENTITIES)
+    escaped = html.escape(_MARKUP.sub(r"\\\g<0>", one_line(text)), quote=False)
     return _LINK_STARTS.sub(r"\g<0>&#8288;", escaped)
+
+
+def short_markdown(text: str) -> str:
+    return escape_markdown(shorten(text, TEXT_WIDTH))
 
 
 def markdown_row(cells: Iterable[str]) -> str:
@@ -70,16 +82,16 @@ def fit_to_limit(render: Callable[[int], str], count: int, limit: int = GITHUB_L
     return render(shown)[: limit - 1]
 
 
-def terminal_width() -> int:
-    return max(shutil.get_terminal_size((120, 24)).columns, 40)
+def terminal_line(text: str, indent: int = 0, style: str = "") -> RenderableType:
+    return Padding(Text(one_line(text), style, overflow="fold"), (0, 0, 0, indent), expand=False)
 
 
-def to_terminal(*parts: RenderableType, width: int | None = None) -> str:
+def to_terminal(*parts: RenderableType) -> str:
     """With ANSI colour, which `click.echo` strips for a file. Strings are never read as rich's markup."""
     buffer = io.StringIO()
     console = Console(
         file=buffer,
-        width=width or terminal_width(),
+        width=max(shutil.get_terminal_size((120, 24)).columns, 40),
         force_terminal=True,
         color_system="standard",
         markup=False,
@@ -89,6 +101,10 @@ def to_terminal(*parts: RenderableType, width: int | None = None) -> str:
     for part in parts:
         console.print(part)
     return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
+
+
+def format_levels(before: float, after: float, unit: str, ops: float) -> str:
+    return f"{format_value(before, unit, ops)} → {format_value(after, unit, ops)}"
 
 
 def format_ratio(ratio: float) -> str:

@@ -77,7 +77,7 @@ def loadings_for(scores: Floats, grid: Floats, weight: Floats, scale: Floats) ->
 
 def shared_part(loadings: Floats, jumps: Floats, present: Flags, negligible: float) -> Floats:
     """The part of `jumps` along the factors that leaves the fewest series with a jump of their own."""
-    weight = present.astype(np.float32)
+    weight: Floats = present.astype(np.float32)
     for _ in range(LONG_ROUNDS):
         shared: Floats = loadings @ regress(loadings, jumps.T, weight.T).T
         weight = present * ((jumps - shared) ** 2 + np.float32(negligible) ** 2) ** -0.75  # minimises Σ √|own|

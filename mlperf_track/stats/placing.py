@@ -46,7 +46,7 @@ def _in_order(levels: Levels, starts: Ints) -> Levels:
 
 
 def _pooled(likelihood: Floats, rows: Ints, height: int) -> Floats:
-    belief = likelihood / likelihood.sum(axis=1, keepdims=True)
+    belief: Floats = likelihood / likelihood.sum(axis=1, keepdims=True)
     alone = ALONE * len(belief) / height
     for _ in range(POOLING_ROUNDS):
         others = np.bincount(rows.ravel(), belief.ravel(), height).astype(np.float32)[rows] - belief

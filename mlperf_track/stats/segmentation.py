@@ -52,7 +52,8 @@ def needed_z(points: Ints, freedom: Floats) -> Floats:
 
 def _scatter_bar(places: Floats) -> Floats:
     """`places` is the log of a track's points. A handful of points are mostly far apart, so a step is likelier."""
-    return places + np.minimum(LOG_ODDS, SPARSE_ODDS * places)
+    bar: Floats = places + np.minimum(LOG_ODDS, SPARSE_ODDS * places)
+    return bar
 
 
 def _squared_z(levels: Levels) -> Floats:

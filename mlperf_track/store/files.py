@@ -19,19 +19,17 @@ MAX_SETTINGS_BYTES = MEGABYTE // 4
 class DamagedFileError(TrackError):
     def __init__(self, path: Path, problem: object) -> None:
         super().__init__(f"{path} can't be read: {problem}")
-        self.problem = str(problem)
 
 
 class NewerFormatError(TrackError):
     def __init__(self, path: Path, found: object, known: int) -> None:
-        self.problem = f"it has format version {found}, and this mlperf-track reads up to {known}"
-        super().__init__(f"{path} is left as it is: {self.problem}. Upgrade mlperf-track")
+        problem = f"it has format version {found}, and this mlperf-track reads up to {known}"
+        super().__init__(f"{path} is left as it is: {problem}. Upgrade mlperf-track")
 
 
 class TooLargeError(TrackError):
     def __init__(self, path: Path, limit: int) -> None:
-        self.problem = f"it is over the limit of {limit / MEGABYTE:g} MB"
-        super().__init__(f"{path} is not read: {self.problem}")
+        super().__init__(f"{path} is not read: it is over the limit of {limit / MEGABYTE:g} MB")
 
 
 def read_bytes(path: Path, limit: int = MAX_DATA_BYTES) -> bytes:

@@ -56,7 +56,7 @@ class RecordKind(Generic[T]):
 
     def _line(self, record: T) -> bytes:
         # The standard library keeps NaN and Infinity, which msgspec would turn into null.
-        return json.dumps({"format": FORMAT, self.key: msgspec.to_builtins(record, enc_hook=_plain)}).encode()
+        return json.dumps({"format": FORMAT, self.key: msgspec.to_builtins(record, enc_hook=to_builtin)}).encode()
 
 
 def _refuse_newer(path: Path, lines: Iterable[bytes]) -> None:
@@ -85,6 +85,6 @@ def _parse(line: bytes, path: Path) -> dict[str, Any]:
     return content
 
 
-def _plain(value: Any) -> Any:
+def to_builtin(value: Any) -> Any:
     """Mappings and NumPy scalars, as the built-in types that they stand for."""
     return dict(value) if isinstance(value, Mapping) else value.item()

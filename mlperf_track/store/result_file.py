@@ -22,6 +22,12 @@ STATISTICS = ("stats_ci_99_a", "stats_ci_99_b", "stats_q_25", "stats_q_75", "sta
 COLUMNS = ("result", "params", "version", "started_at", "duration", *STATISTICS, "samples", "profile")
 _PER_CASE = ("result", *STATISTICS, "samples")
 _LONGEST_ENV_NAME = 127
+_VERSION_1_TABLES = {
+    "version": "benchmark_version",
+    "started_at": "started_at",
+    "duration": "duration",
+    "profile": "profiles",
+}
 
 Cell = dict[str, Any]  # one case's share of the per-case columns
 Cells = dict[tuple[str, ...], Cell]
@@ -172,14 +178,6 @@ def as_version_2(content: dict[str, Any], path: Path) -> dict[str, Any]:
     kept = {key: content[key] for key in content if key not in _VERSION_1_TABLES.values() and key != "ended_at"}
     defaults = {"env_name": path.stem.partition("-")[2], "env_vars": {}, "durations": {}}
     return defaults | kept | {"result_columns": list(COLUMNS), "results": results, "version": RESULTS_VERSION}
-
-
-_VERSION_1_TABLES = {
-    "version": "benchmark_version",
-    "started_at": "started_at",
-    "duration": "duration",
-    "profile": "profiles",
-}
 
 
 def _upgraded_row(name: str, value: Any, content: Mapping[str, Any]) -> list[Any]:

@@ -66,11 +66,10 @@ class Update:
     def set_aside(self, name: str, row: Mapping[str, Any]) -> None:
         self._replaced.append({"name": name, **{key: row[key] for key in sorted(row) if row[key] is not None}})
 
-    def save(self) -> bool:
-        """Says whether the result file changed."""
+    def save(self) -> None:
         _save_machine(self._writer, self.path.parent / MACHINE_FILE, self._testbed)
         _REPLACED.append(self._writer, self.path.with_suffix(".replaced.jsonl"), self._replaced)
-        return self._writer.write(self.path, self.file.text())
+        self._writer.write(self.path, self.file.text())
 
 
 def is_same_version(row: Mapping[str, Any], benchmark: Benchmark) -> bool:

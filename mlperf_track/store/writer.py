@@ -20,13 +20,12 @@ class Writer:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def write(self, path: Path, text: str | bytes) -> bool:
-        """Replace the file, unless it already holds this text. Says whether it did."""
+    def write(self, path: Path, text: str | bytes) -> None:
+        """Replace the file, unless it already holds this text."""
         content = text.encode() if isinstance(text, str) else text
         if path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content:
-            return False
+            return
         write_atomic(path, content, _TEMPORARY)
-        return True
 
     def keep_damaged(self, path: Path, error: DamagedFileError) -> None:
         """Copy a file that is about to be replaced, under a name that asv doesn't read."""

@@ -8,7 +8,6 @@ from mlperf_track.explain.source import release_tag
 from mlperf_track.history.git import Repository
 from mlperf_track.model.errors import TrackError
 from tests import toy
-from tests.package_index import serving
 
 # Values that no clock disturbs keep the many comparisons short.
 SUITE = """
@@ -30,12 +29,6 @@ def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
         wheel.writestr("toy-0.dist-info/RECORD", "")
     return "toy-0-py3-none-any.whl"
 """
-
-
-@pytest.fixture
-def index(monkeypatch):
-    with serving(monkeypatch) as index:
-        yield index
 
 
 def taking(seconds):

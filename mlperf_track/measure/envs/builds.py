@@ -1,7 +1,6 @@
 """The wheels built so far: one build for each content."""
 
 import contextlib
-import logging
 import os
 import shutil
 import tempfile
@@ -18,8 +17,6 @@ from mlperf_track.measure.envs.reuse import Donor, NeedsBuild, apply_patch, desc
 from mlperf_track.measure.envs.sources import Sources
 from mlperf_track.model.errors import BuildError
 from mlperf_track.project import Project
-
-logger = logging.getLogger(__name__)
 
 MAX_CACHE_BYTES = 4 * 2**30
 _RECORD = "build.json"

@@ -11,7 +11,7 @@ from mlperf_track.model.errors import TrackError
 from mlperf_track.model.settings import Config
 from mlperf_track.store.files import read_text
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def conda_packages(config: Config, spec: Spec) -> CondaPackages:
 
 
 def create_conda(prefix: Path, config: Config, spec: Spec) -> None:
-    logger.info("Creating %s with %s", spec.testbed.env_name, Path(spec.executable).name)
+    log.info("Creating %s with %s", spec.testbed.env_name, Path(spec.executable).name)
     wanted = conda_packages(config, spec)
     channels = [f"--channel={name}" for name in wanted.channels]
     command = [spec.executable, "create", "--yes", "--quiet", f"--prefix={prefix}", *channels, *wanted.packages]

@@ -21,7 +21,7 @@ from mlperf_track.measure.envs.wheels import read_wheel
 from mlperf_track.model.errors import BuildError
 from mlperf_track.project import Project
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 # Every environment of asv's has these, so suites and commands expect them.
 _ASV_TOOLS = ("build", "pip", "setuptools", "wheel")
@@ -31,7 +31,7 @@ _LEFTOVERS = "output"  # in a slot: what a build without a wheel made, for the i
 class LibraryRecipe(Recipe):
     def __init__(self, project: Project, spec: Spec) -> None:
         super().__init__(project, spec)
-        settings = {} if builds_nothing(project) else project.config.asv
+        settings = {} if _builds_nothing(project) else project.config.asv
         self._build, self._install, self._uninstall = (
             _commands(settings.get(f"{step}_command")) for step in ("build", "install", "uninstall")
         )
@@ -76,7 +76,7 @@ class LibraryRecipe(Recipe):
         sources = self._sources(order.commit)
         if found := self._cache.find(sources, self._stack.base, scratch):
             return found
-        logger.info("Building %s", order.commit[:8])
+        log.info("Building %s", order.commit[:8])
         return self._cache.add(sources, lambda output: self._make(slot, order, output))
 
     def _make(self, slot: Slot, order: Order, output: Path) -> BuildFacts:
@@ -119,7 +119,23 @@ class LibraryRecipe(Recipe):
         return read_sources(files, self._text, self._builder.subdir, commands)
 
 
-def builds_nothing(project: Project) -> bool:
+def builds_library(project: Project) -> bool:
+    """Whether a commit brings code of its own, and not only versions of packages."""
+    if project.releases:
+        return False
+    if project.slug or not project.config.settings.pins:
+        return True
+    return not _builds_nothing(project) and _has_build(project)
+
+
+def _has_build(project: Project) -> bool:
+    settings = project.config.asv
+    if settings.get("build_command") or settings.get("install_command") or settings.get("repo_subdir"):
+        return True
+    return not project.repository.files("HEAD").keys().isdisjoint({"pyproject.toml", "setup.py"})
+
+
+def _builds_nothing(project: Project) -> bool:
     """The config says that its own repository is a history of pins."""
     settings = project.config.asv
     return (

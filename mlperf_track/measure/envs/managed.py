@@ -9,13 +9,13 @@ from importlib.metadata import version
 
 from mlperf_track.measure.envs.base import Environment, ExpectedModule, Installation, Overrides, Spec, digest
 from mlperf_track.measure.envs.distributions import STRAY_PACKAGES
-from mlperf_track.measure.envs.library import LibraryRecipe, builds_nothing
+from mlperf_track.measure.envs.library import LibraryRecipe, builds_library
 from mlperf_track.measure.envs.recipes import Order, PinsRecipe, Recipe, ReleaseRecipe
 from mlperf_track.measure.envs.slots import PAIR, Slot, SlotState, claim_slot
 from mlperf_track.model.errors import BuildError
 from mlperf_track.project import Project
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 _RUNNER_VERSION = version("asv-runner")
 
@@ -53,12 +53,9 @@ class ManagedEnvironment(Environment):
 
     @cached_property
     def _recipe(self) -> Recipe:
-        project = self.project
-        if project.releases:
-            return ReleaseRecipe(project, self.spec)
-        if project.config.settings.pins and not project.slug and (builds_nothing(project) or not _is_library(project)):
-            return PinsRecipe(project, self.spec)
-        return LibraryRecipe(project, self.spec)
+        if builds_library(self.project):
+            return LibraryRecipe(self.project, self.spec)
+        return (ReleaseRecipe if self.project.releases else PinsRecipe)(self.project, self.spec)
 
     def _content(self, commit_hash: str, overrides: Overrides) -> str:
         return digest(self.content_key(commit_hash), dict(overrides), _RUNNER_VERSION)
@@ -70,7 +67,7 @@ class ManagedEnvironment(Environment):
         if content in self._failures:
             raise self._failures[content]
         if state is None:
-            logger.info("Setting up an environment for %s", self.testbed.env_name)
+            log.info("Setting up an environment for %s", self.testbed.env_name)
         try:
             with slot.changing():
                 tracked = self._recipe.fill(slot, order)
@@ -93,10 +90,3 @@ class ManagedEnvironment(Environment):
             for parent in repository.parents(commit_hash)[:1]
             for path in repository.changed_files(parent, commit_hash)
         ]
-
-
-def _is_library(project: Project) -> bool:
-    settings = project.config.asv
-    if settings.get("build_command") or settings.get("install_command") or settings.get("repo_subdir"):
-        return True
-    return not project.repository.files("HEAD").keys().isdisjoint({"pyproject.toml", "setup.py"})

@@ -18,7 +18,7 @@ from mlperf_track.model.errors import TrackError
 from mlperf_track.project import Project
 from mlperf_track.store.config import nearest_hint
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 OUR_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _CONDA_TOOLS = ("conda", "mamba", "rattler")
@@ -62,7 +62,7 @@ def _virtual_specs(project: Project, configured: str, entries: list[MatrixEntry]
     if absent:
         remedy = f" `uv python install {' '.join(missing)}` adds Python." if missing else ""
         used = " and ".join(dict.fromkeys(f"{tool}-py{entry.python}" for entry in usable))
-        logger.warning("Not installed here: %s. Measuring in %s, under that name.%s", ", ".join(absent), used, remedy)
+        log.warning("Not installed here: %s. Measuring in %s, under that name.%s", ", ".join(absent), used, remedy)
     return list(unique.values())
 
 

@@ -17,7 +17,7 @@ from mlperf_track.measure.envs.requirements import by_name, from_matrix, is_opti
 from mlperf_track.model.errors import BuildError, TrackError
 from mlperf_track.project import Project
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 class Resolver:
@@ -111,7 +111,7 @@ class Stack:
             try:
                 lines = self.with_requirements(package, [*needs, f"{package}=={Version(version).base_version}"])
             except BuildError:
-                logger.debug("No release of the packages that require %s goes with %s", package, version)
+                log.debug("No release of the packages that require %s goes with %s", package, version)
         return without(lines, [package])
 
     def _is_unreleased(self, line: str) -> bool:
@@ -126,7 +126,7 @@ class Stack:
             return line
         if release[0] not in self._announced:
             self._announced.add(release[0])
-            logger.warning("%r names no release: using %s, the nearest to the commit's date.", line, release[0])
+            log.warning("%r names no release: using %s, the nearest to the commit's date.", line, release[0])
         marker = Requirement(line).marker
         return f"{release[0]}; {marker}" if marker else release[0]
 

@@ -22,7 +22,6 @@ _INSTALLER_FILES = ("INSTALLER", "REQUESTED", "direct_url.json")
 
 @dataclass(frozen=True)
 class Wheel:
-    path: Path
     name: str
     version: str
     requirements: list[str]  # without those of extras
@@ -36,7 +35,7 @@ def read_wheel(path: Path) -> Wheel:
     except (zipfile.BadZipFile, KeyError, StopIteration, ValueError) as error:
         raise BuildError(f"the build gave an invalid wheel, {path.name}: {' '.join(str(error).split())}") from None
     required = [str(need) for need in needs if "extra ==" not in str(need.marker)]
-    return Wheel(path, canonicalize_name(metadata["Name"]), metadata["Version"], required)
+    return Wheel(canonicalize_name(metadata["Name"]), metadata["Version"], required)
 
 
 def wheel_contents(path: Path) -> dict[str, bytes]:

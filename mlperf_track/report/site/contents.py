@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlperf_track.model.benchmarks import Commit, State
+from mlperf_track.model.benchmarks import Commit
 from mlperf_track.model.findings import Change
 from mlperf_track.model.series import Analysis, Lane
 from mlperf_track.report.site.records import ChangeRecord, change_record
@@ -19,7 +19,8 @@ class LaneIndex:
         self.row_of = {commit.hash: row for row, commit in enumerate(lane.commits)}
         # A case whose unit changed has two series, and the current one is the later.
         self.column_of = {(series.case, series.unit): column for column, series in enumerate(lane.series)}
-        self.newest_states = _newest_states(lane)
+        last_rows = lane.last_rows()
+        self.newest_states: list[int] = lane.states[last_rows, np.arange(len(last_rows))].tolist()
         self.sparklines = Sparklines(lane)
         self.series_sparklines = self.sparklines.of_all_series()
         self.sparkline_of = dict(zip((series.case for series in lane.series), self.series_sparklines, strict=True))
@@ -59,14 +60,6 @@ class Contents:
             else:
                 for placed, (picture, step) in zip(changes, sparklines.around(columns, rows), strict=True):
                     placed.record.spark, placed.record.step = picture, step
-
-
-def _newest_states(lane: Lane) -> list[int]:
-    """Each series' state in the last row that has anything to say about it."""
-    if not lane.commits:
-        return []
-    rows = len(lane.commits) - 1 - (lane.states[::-1] != np.uint8(State.ABSENT)).argmax(axis=0)
-    return list(lane.states[rows, np.arange(len(rows))].tolist())
 
 
 def _row_of(change: Change, index: LaneIndex) -> int:

@@ -8,12 +8,11 @@ from urllib.parse import urlencode
 
 from mlperf_track.model.findings import Change
 from mlperf_track.model.series import Analysis
-from mlperf_track.model.units import format_value
 from mlperf_track.report.changes import changes_json
 from mlperf_track.report.site.folder import SIGNATURE
 from mlperf_track.report.site.records import to_json
 from mlperf_track.report.site.rendering import render
-from mlperf_track.report.text import counted
+from mlperf_track.report.text import counted, format_levels
 
 FEED_ENTRIES = 100
 CHANGES_PER_ENTRY = 20
@@ -43,8 +42,8 @@ def feed(project_name: str, analysis: Analysis) -> bytes:
 
 
 def describe(change: Change) -> str:
-    before, after = (format_value(value, change.unit, change.ops) for value in (change.before, change.after))
-    return f"{change.case.label}: {before} → {after} ({change.status})"
+    levels = format_levels(change.before, change.after, change.unit, change.ops)
+    return f"{change.case.label}: {levels} ({change.status})"
 
 
 def badge(analysis: Analysis) -> bytes:

@@ -5,8 +5,6 @@ import shlex
 import time
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
-
 from mlperf_track.model.benchmarks import Commit
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.series import Analysis
@@ -58,7 +56,7 @@ def _front_page(data: Record, site: SiteFolder) -> bytes:
 
 def _describe(project: Project, contents: Contents) -> Record:
     analysis, commit_url = contents.analysis, project.config.show_commit_url
-    warnings = [_without_credentials(warning) for warning in analysis.warnings[:SHOWN_WARNINGS]]
+    warnings = [_without_tokens(warning) for warning in analysis.warnings[:SHOWN_WARNINGS]]
     if omitted := len(analysis.warnings) - len(warnings):
         warnings.append(f"{omitted:,} more: `mlperf-track detect` lists them all")
     return {
@@ -68,7 +66,7 @@ def _describe(project: Project, contents: Contents) -> Record:
         "releases": project.releases is not None,
         "projectOptions": _project_options(project),
         "sizeWithAllCases": SIZES[-1] if _suite_has_sizes(project) else None,
-        "commitUrl": _without_credentials(commit_url) if _WEB_ADDRESS.fullmatch(commit_url) else "",
+        "commitUrl": _without_tokens(commit_url) if _WEB_ADDRESS.fullmatch(commit_url) else "",
         "sourceUrl": _source_url(project),
         "lanes": {lane.id: lane.label for lane in analysis.timeline.lanes},
         "setups": {lane.id: lane.setup for lane in analysis.timeline.lanes},
@@ -88,7 +86,7 @@ def _project_options(project: Project) -> str:
         options["--config"] = str(config.relative_to(Path.cwd()))
         if options["--config"] == "asv.conf.json":
             del options["--config"]
-    return shlex.join(_without_credentials(word) for option in options.items() for word in option)
+    return shlex.join(_without_tokens(word) for option in options.items() for word in option)
 
 
 def _suite_has_sizes(project: Project) -> bool:
@@ -102,15 +100,14 @@ def _suite_has_sizes(project: Project) -> bool:
 
 def _source_url(project: Project) -> str:
     """The start of a link to a commit behind a release. GitHub, GitLab and Gitea all answer at this address."""
-    repos = {canonicalize_name(package): repo for package, repo in project.config.settings.source_repos.items()}
-    repo = repos.get(canonicalize_name(project.name), "") if project.releases else ""
-    if not _WEB_ADDRESS.fullmatch(repo):
+    repo = project.source_repo(project.name) if project.releases else None
+    if repo is None or not _WEB_ADDRESS.fullmatch(repo):
         return ""
-    return _without_credentials(repo).rstrip("/").removesuffix(".git") + "/commit/"
+    return _without_tokens(repo).rstrip("/").removesuffix(".git") + "/commit/"
 
 
-def _without_credentials(text: str) -> str:
-    """CI jobs often put a token in a repository's address, and the site is public."""
+def _without_tokens(text: str) -> str:
+    """CI jobs often put a token in a repository's address, and the site is public. An SSH address needs its user."""
     return _CREDENTIALS.sub(r"\1", text)
 
 

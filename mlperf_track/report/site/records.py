@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from mlperf_track.model.benchmarks import Case
 from mlperf_track.model.findings import Change, Comparison, Explanation, Status, Triage
 from mlperf_track.model.units import Direction, Kind
 from mlperf_track.report.explanations_digest import summary
+from mlperf_track.store.records import to_builtin
 
 Record = dict[str, Any]
 
@@ -80,13 +80,9 @@ def finding_record(finding: Comparison | Explanation) -> Record:
 
 def to_json(value: object) -> bytes:
     try:
-        return msgspec.json.encode(value, enc_hook=_plain)
+        return msgspec.json.encode(value, enc_hook=to_builtin)
     except UnicodeEncodeError:
-        return msgspec.json.encode(_without_surrogates(msgspec.to_builtins(value, enc_hook=_plain)))
-
-
-def _plain(value: Mapping[str, Any] | np.generic) -> object:
-    return value.item() if isinstance(value, np.generic) else dict(value)
+        return msgspec.json.encode(_without_surrogates(msgspec.to_builtins(value, enc_hook=to_builtin)))
 
 
 def _without_surrogates(value: Any) -> Any:

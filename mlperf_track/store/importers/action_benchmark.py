@@ -21,6 +21,7 @@ from mlperf_track.store.importers.source import (
 )
 
 ENV_NAME = "github-action-benchmark"
+_REPEATED = "a repeat within its run, of which the median is kept"
 _ASSIGNMENT = re.compile(r"\s*window\.BENCHMARK_DATA\s*=")
 _STATED_DIRECTIONS = {"customBiggerIsBetter": True, "customSmallerIsBetter": False}
 _TOOLS_WITH_RATES = ("pytest", "benchmarkjs")
@@ -95,9 +96,7 @@ def _values(entry: _Entry, source: Source) -> list[Value]:
     for (name, unit, higher_is_better), numbers in repeats.items():
         name = f"{name} [{unit}]" if name in values else name
         values[name] = Value(name, {"result": statistics.median(numbers)}, unit, higher_is_better)
-    source.left_out["a repeat within its run, of which the median is kept"] += sum(map(len, repeats.values())) - len(
-        values
-    )
+    source.left_out[_REPEATED] += sum(map(len, repeats.values())) - len(values)
     return list(values.values())
 
 

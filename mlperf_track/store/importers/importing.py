@@ -89,9 +89,8 @@ def _store(writer: Writer, runs: list[ImportedRun], report: ImportReport) -> Non
     COMMITS.append(writer, writer.folder / COMMITS_FILE, [run.commit for run in runs if run.commit.subject])
     by_file = defaultdict(list)
     for run in reversed(runs):
-        by_file[run.testbed.machine_name, run.testbed.machine.get("cpu"), run.testbed.env_name, run.commit.hash].append(
-            run
-        )
+        testbed = run.testbed
+        by_file[testbed.machine_name, testbed.machine.get("cpu"), testbed.env_name, run.commit.hash].append(run)
     for newest_first in by_file.values():
         update = Update(writer, newest_first[0].testbed, newest_first[0].commit)
         for run in newest_first:

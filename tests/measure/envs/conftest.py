@@ -4,13 +4,6 @@ import pytest
 
 from mlperf_track.measure.environments import environments
 from mlperf_track.project import open_project
-from tests import package_index
-
-
-@pytest.fixture
-def index(monkeypatch):
-    with package_index.serving(monkeypatch) as index:
-        yield index
 
 
 @pytest.fixture

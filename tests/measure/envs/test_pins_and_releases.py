@@ -3,8 +3,10 @@ import json
 
 import pytest
 
+from mlperf_track.measure.envs.library import builds_library
 from mlperf_track.measure.envs.requirements import parse_pins
 from mlperf_track.model.errors import BuildError, TrackError
+from mlperf_track.project import open_project
 from tests import toy
 
 PINS = {"mlperf_track": {"pins": "pins.txt"}}
@@ -100,3 +102,20 @@ def test_pins_as_people_save_them():
     assert parse_pins(text) == ["torch==2.1", "--find-links wheels", "x @ file:///a#b"]
     with pytest.raises(TrackError, match="refers to other files"):
         parse_pins("-r base.txt")
+
+
+@pytest.mark.parametrize(
+    ("config", "has_pyproject", "expected"),
+    [
+        ({}, False, False),
+        ({}, True, True),
+        ({"build_command": []}, True, False),
+        ({"build_command": [], "install_command": ["pip install ."]}, True, True),
+    ],
+)
+def test_a_history_with_pins_is_a_library_only_if_it_installs_its_own_code(tmp_path, config, has_pyproject, expected):
+    project = toy.project(tmp_path, [""], **PINS, **config)
+    if not has_pyproject:
+        toy.git(project.repo, "rm", "-q", "pyproject.toml")
+        toy.git(project.repo, "commit", "-qm", "Keep only pins")
+    assert builds_library(open_project(project.config)) is expected
