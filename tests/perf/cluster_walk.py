@@ -54,7 +54,7 @@ def walk(root, workers, setup, kill_after=None):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--setup", type=float, default=6, help="seconds that each process sleeps before it measures")
+    parser.add_argument("--setup", type=float, default=8, help="seconds that each process sleeps before it measures")
     setup = parser.parse_args().setup
     with tempfile.TemporaryDirectory() as scratch:
         runs = {"1 worker": walk(Path(scratch, "one"), 1, setup), "4 workers": walk(Path(scratch, "four"), 4, setup)}
