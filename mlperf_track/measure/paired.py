@@ -83,15 +83,16 @@ def _advance(trial: _Trial, sides: Sides, job: CompareJob) -> Comparison | None:
 
 def _after_trouble(trial: _Trial, trouble: _Trouble, job: CompareJob, timeout: float) -> Comparison | None:
     """A call that keeps timing out on one side, and takes under half that time on the other, is slower."""
+    calls = trial.target.benchmark.entry.get("number") or 1  # a timeout covers a whole sample
     for slow, quick in ORDERS:
         warmed = trouble.results[quick]
         if isinstance(trouble.errors[slow], CaseTimedOut) and isinstance(warmed, dict) and "call_seconds" in warmed:
             trial.timeouts.append(slow)
-            if set(trial.timeouts) != {slow} or trial.rounds or warmed["call_seconds"] > timeout / 2:
+            if set(trial.timeouts) != {slow} or trial.rounds or warmed["call_seconds"] * calls > timeout / 2:
                 break
             if len(trial.timeouts) < TIMEOUTS_TO_BELIEVE:
                 return None
-            return from_timeout(job, trial.target, slow, warmed["call_seconds"], timeout)
+            return from_timeout(job, trial.target, slow, warmed["call_seconds"], timeout, calls)
     return from_errors(job, trial.target, trouble.errors)
 
 

@@ -12,6 +12,7 @@ from mlperf_track.stats.paired import LOOKS, Estimate, Outcome, Pair
 
 OUT_OF_TIME = "the budget ran out"
 NO_SIGN = "no sign of a change, so the search moved on"
+IDENTICAL_FILES = "both commits install the same files"
 SIDE_NAMES = ("base", "head")
 _VERDICTS = {Kind.REGRESSION: Verdict.SLOWER, Kind.IMPROVEMENT: Verdict.FASTER, Kind.CHANGED: Verdict.CHANGED}
 
@@ -39,12 +40,14 @@ def from_estimate(job: CompareJob, target: Target, estimate: Estimate | None, ro
 
 
 def from_identical_files(job: CompareJob, target: Target) -> Comparison:
-    return _comparison(job, target, Verdict.SAME, reason="both commits install the same files")
+    return _comparison(job, target, Verdict.SAME, reason=IDENTICAL_FILES)
 
 
-def from_timeout(job: CompareJob, target: Target, slow: int, quick_seconds: float, timeout: float) -> Comparison:
-    """The timeout stands in for the slow side's level, which is at least that."""
-    before, after = (quick_seconds, timeout) if slow else (timeout, quick_seconds)
+def from_timeout(
+    job: CompareJob, target: Target, slow: int, quick_seconds: float, timeout: float, calls: int
+) -> Comparison:
+    """The timeout, shared among a sample's calls, stands in for the slow side's level, which is at least that."""
+    before, after = (quick_seconds, timeout / calls) if slow else (timeout / calls, quick_seconds)
     reason = f"{SIDE_NAMES[slow]} timed out after {timeout:g} s"
     verdict = Verdict.SLOWER if slow else Verdict.FASTER
     return _comparison(job, target, verdict, before=before, after=after, reason=reason)

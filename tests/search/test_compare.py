@@ -88,3 +88,10 @@ def test_every_push_of_a_pull_request_is_compared_with_the_merge_base(tmp_path):
         "M toy/__init__.py",
         refs,
     )
+
+
+def test_a_timeout_is_shared_among_the_calls_of_a_sample(tmp_path):
+    suite = toy.SUITE + "time_work.number, time_work.timeout = 20, 2\n"
+    project = toy.project(tmp_path, [toy.sleeping(work=0.001), toy.sleeping(work=0.2)], suite)
+    (result,) = project.json("compare", "--no-explain", *project.hashes)["results"]
+    assert (result["verdict"], result["after"]) == ("slower", pytest.approx(0.1))
