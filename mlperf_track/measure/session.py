@@ -3,6 +3,7 @@
 import contextlib
 import importlib.util
 import logging
+import re
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,8 +15,8 @@ from mlperf_track.measure.jobs import CompareJob, Executor, Measured, RunJob
 from mlperf_track.measure.lab import Lab
 from mlperf_track.measure.progress import Budget, Progress
 from mlperf_track.measure.suite import SuiteOptions, Target
-from mlperf_track.measure.verdicts import NO_SIGN, OUT_OF_TIME, from_identical_files
-from mlperf_track.model.benchmarks import Case, Commit, Measurement, State
+from mlperf_track.measure.verdicts import IDENTICAL_FILES, NO_SIGN, OUT_OF_TIME, from_identical_files
+from mlperf_track.model.benchmarks import Benchmark, Case, Commit, Measurement, State
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.findings import Comparison, Verdict
 from mlperf_track.model.sizes import size_from_environment
@@ -98,7 +99,12 @@ class Session:
         return sum(map(len, missing.values())) - sum(left.values())
 
     def known(self, base: Commit, head: Commit, target: Target) -> Comparison | None:
-        return self._known.get((base.hash, head.hash, target.case, target.benchmark.version))
+        """The stored comparison, unless the unit, the direction or what gets installed has changed since."""
+        benchmark = self._directed(target).benchmark
+        known = self._known.get((base.hash, head.hash, target.case, benchmark.version))
+        if known is None or (known.unit, known.direction) != (benchmark.unit, benchmark.direction):
+            return None
+        return None if known.reason == IDENTICAL_FILES and not self._identical(base, head) else known
 
     def compare(self, requests: Requests, hunches: Hunches = frozenset()) -> list[Comparison]:
         """Reuses stored comparisons, which is how a search resumes, and measures no pair with identical files."""
@@ -106,19 +112,20 @@ class Session:
         to_measure = {}
         for (base, head), targets in requests.items():
             new = []
+            adjacent = self._adjacent(base.hash, head.hash)  # a backported release can come between two others
             for target in targets:
                 known = self.known(base, head, target)
                 if known is None or (known.reason == NO_SIGN and (base, head, target.case) not in hunches):
                     new.append(target)
                 else:
-                    results.append(known)
+                    results.append(known if known.adjacent == adjacent else self._keep(known))
             if not new:
                 continue
-            if self.environment.content_key(base.hash) != self.environment.content_key(head.hash):
+            if not self._identical(base, head):
                 to_measure[base, head] = new
                 continue
             job, testbed = self._job(base, head, new, hunches), self.executor.testbeds[0]
-            for target in new:
+            for target in job.targets:
                 same = replace(
                     from_identical_files(job, target), machine=testbed.machine_name, env_name=testbed.env_name
                 )
@@ -136,12 +143,26 @@ class Session:
 
     def _job(self, base: Commit, head: Commit, targets: Sequence[Target], hunches: Hunches) -> CompareJob:
         own = frozenset(target.case for target in targets if (base, head, target.case) in hunches)
-        return CompareJob(base.hash, head.hash, tuple(targets), self.threshold, self.options.budget.left, own)
+        directed = tuple(map(self._directed, targets))
+        return CompareJob(base.hash, head.hash, directed, self.threshold, self.options.budget.left, own)
+
+    def _directed(self, target: Target) -> Target:
+        """With the config's direction, which goes before the benchmark's own."""
+        for key, higher in self.project.config.settings.higher_is_better.items():
+            if key == target.case.label or re.search(key, target.case.label):
+                return replace(target, benchmark=Benchmark({**target.benchmark.entry, "higher_is_better": higher}))
+        return target
+
+    def _identical(self, base: Commit, head: Commit) -> bool:
+        return self.environment.content_key(base.hash) == self.environment.content_key(head.hash)
+
+    def _adjacent(self, base: str, head: str) -> bool:
+        return self.project.repository.parents(head)[:1] == [base]
 
     def _keep(self, comparison: Comparison) -> Comparison:
         if comparison.reason == OUT_OF_TIME:
             return comparison
-        adjacent = self.project.repository.parents(comparison.head)[:1] == [comparison.base]
+        adjacent = self._adjacent(comparison.base, comparison.head)
         comparison = replace(comparison, adjacent=adjacent, measured_at=int(time.time()))
         self._known[_key(comparison)] = comparison
         self.project.store.save_comparisons([comparison])

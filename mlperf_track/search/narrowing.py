@@ -103,7 +103,7 @@ class _Search:
         elif span.high - span.low > 1:
             self._unresolved.append((span, "the commits between don't build, or fail the benchmark"))
         else:
-            self._unresolved.append((span, "the two differ, but lie on different branches"))
+            self._unresolved.append((span, "the two differ, but the first is not the second's parent"))
         return []
 
     def _after_cuts(self, span: Span, pieces: Sequence[Piece], results: Sequence[Comparison]) -> list[Span]:
@@ -120,7 +120,8 @@ class _Search:
                 leads.append(Span(span.target, *piece, _change(result), established=True))
                 self._differing += leads[-1:] if result.verdict.differs else []
         rest = span.change - sum(map(_change, results))
-        if abs(rest) > LEAD_SHARE * self._limit:
+        adds_up = all(min(result.before or 0, result.after or 0) > 0 for result in results if result.verdict.differs)
+        if abs(rest) > LEAD_SHARE * self._limit or not adds_up:  # from or to zero, every change has the same size
             # What is left beside another change is often only the error of the two estimates.
             sure = not leads and abs(rest) > self._limit
             leads.append(Span(span.target, pieces[-1][1], span.high, rest, established=sure, hunch=not sure))

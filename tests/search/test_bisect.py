@@ -1,4 +1,7 @@
+import json
+
 from tests import toy
+from tests.package_index import serving
 
 # Exact values, so that these tests are about the search. tests/perf/ tries it on noisy timings.
 SUITE = """
@@ -75,3 +78,47 @@ def test_it_descends_into_a_merged_branch(tmp_path):
     (culprit,) = bisect_all(project)["culprits"]
     assert (culprit["commit"], culprit["merged_by"]) == (cause, merge)
     assert bisect_all(project, "--first-parent")["culprits"][0]["commit"] == merge
+
+
+def test_steps_from_zero_dont_hide_each_other(tmp_path):
+    project = toy.project(tmp_path, [levels(0), levels(1), levels(2)], SUITE)
+    assert culprits(project, bisect_all(project, "-b", "track_a")) == [("a", 1, "regression"), ("a", 2, "regression")]
+
+
+def test_a_direction_set_in_the_config_replaces_the_stored_verdict(tmp_path):
+    project = toy.project(tmp_path, [levels(2), levels(1)], SUITE)
+    assert culprits(project, bisect_all(project, "-b", "track_a")) == [("a", 1, "improvement")]
+    settings = {"mlperf_track": {"higher_is_better": {"track_a": True}}}
+    project.config.write_text(json.dumps(json.loads(project.config.read_text()) | settings))
+    assert culprits(project, bisect_all(project, "-b", "track_a")) == [("a", 1, "regression")]
+
+
+def test_a_backported_release_takes_the_blame_from_its_successor(tmp_path, monkeypatch):
+    project = toy.project(tmp_path, [levels(1)], SUITE, mlperf_track={"pins": "pins.txt"})
+    (project.folder / "pins.txt").touch()  # with pins, an environment needs none of asv's tools from the index
+
+    def blamed():
+        return [c["tags"] for c in project.json("bisect", "1.0..2.0", "--releases", "toy", "-b", "_a")["culprits"]]
+
+    with serving(monkeypatch) as index:
+        index.publish("toy", "1.0", levels(1))
+        index.publish("toy", "2.0", levels(2), day=2)
+        assert blamed() == [["2.0"]]
+        index.publish("toy", "1.1", levels(2), day=3)
+        assert blamed() == [["1.1"]]
+
+
+def test_commits_that_stop_being_identical_are_compared(tmp_path, monkeypatch):
+    revisions = [{"other.txt": "toy==1.0\n", "pins.txt": f"toy=={version}\n"} for version in ("1.0", "2.0")]
+    project = toy.project(tmp_path, revisions, SUITE)
+    config = json.loads(project.config.read_text()) | {"repo": ".", "benchmark_dir": "../project/benchmarks"}
+    path = project.repo / "asv.conf.json"
+
+    def verdict(pins):
+        path.write_text(json.dumps(config | {"build_command": [], "mlperf_track": {"pins": pins}}))
+        return bisect_all(project, "--config", path, "-b", "_a")["verdict"]
+
+    with serving(monkeypatch) as index:
+        index.publish("toy", "1.0", levels(1))
+        index.publish("toy", "2.0", levels(2), day=2)
+        assert [verdict("other.txt"), verdict("pins.txt")] == ["no change", "found"]
