@@ -35,7 +35,7 @@ def walk(
         commits = coverage.with_baseline(project.repository, commits)
         commit_range = f"{commits[-1].hash} " + " ".join(f"^{p}" for p in project.repository.parents(commits[0].hash))
     found = Bisection()
-    measured = set(range(len(commits)))
+    measured = complete = set(range(len(commits)))
     with open_sessions(project, options) as sessions:
         for done, session in enumerate(sessions):
             if done and not options.budget.left:
@@ -50,14 +50,17 @@ def walk(
                 explain_confirmed(
                     session, analyse(project, commit_range, selection, session.threshold).changes, targets
                 )
-            measured = {position for position in measured if session.stored(commits[position], targets)}
+            stored = {position: len(session.stored(commits[position], targets)) for position in measured}
+            measured = {position for position in measured if stored[position]}
+            complete = {position for position in complete if stored[position] == len(targets)}
 
     whole = analyse(project, threshold=options.threshold)
     site = publish_site(project, whole, project.config.html_dir)
     narrowed = commit_range or project.releases or selection != Selection()
     analysis = analyse(project, commit_range, selection, options.threshold) if narrowed else whole
-    start, length = longest_gap(measured, len(commits))
-    return Walk(analysis, len(commits), len(measured), commits[start : start + length], list(found.unresolved), site)
+    start, length = longest_gap(complete, len(commits))
+    unresolved = list(dict.fromkeys(found.unresolved))  # overlapping suspects can end in the same range
+    return Walk(analysis, len(commits), len(measured), commits[start : start + length], unresolved, site)
 
 
 def _follow_suspects(
@@ -66,7 +69,8 @@ def _follow_suspects(
     """Each pass stores values and verdicts, which can bring out new suspects."""
     wanted = session.unmuted(targets)
     found = Bisection()
-    followed: set[tuple[Case, int, int]] = set()
+    # A hunch is followed again once the detector backs it, since a reported change needs a verdict.
+    followed: set[tuple[Case, int, int, bool]] = set()
     while True:
         analysis = analyse(session.project, selection=selection, threshold=session.threshold)
         spans: dict[tuple[Case, int, int], Span] = {
@@ -76,11 +80,13 @@ def _follow_suspects(
                 *suspects.from_detector(session, analysis, commits, wanted),
             )
         }
-        if not (new := [span for key, span in spans.items() if key not in followed]):
+        if not (new := [span for key, span in spans.items() if (*key, span.hunch) not in followed]):
             return found
-        followed |= spans.keys()
+        followed |= {(*key, hunch) for key, span in spans.items() for hunch in (span.hunch, True)}
         log.info("Following up %d suspected changes in %d ranges", len(new), len({span.ends for span in new}))
         result = narrow(session, commits, new)
-        followed |= {(c.evidence.case, commits.index(c.commit) - 1, commits.index(c.commit)) for c in result.culprits}
+        for culprit in result.culprits:
+            position = commits.index(culprit.commit)
+            followed |= {(culprit.evidence.case, position - 1, position, hunch) for hunch in (False, True)}
         coverage.record_culprits(session, result.culprits, targets)
         found += result

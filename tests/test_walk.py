@@ -49,3 +49,9 @@ def test_a_spent_budget_still_publishes_and_states_the_gap(tmp_path):
     project = toy.project(tmp_path, history((1, 5), (2, 5)), SUITE)
     assert "longest unmeasured gap is 10 commits" in project.track("walk", "--budget", "0s").stdout
     assert (project.folder / "html" / "index.html").is_file()
+
+
+def test_a_commit_with_only_some_cases_is_still_a_gap(tmp_path):
+    project = toy.project(tmp_path, history((1, 2)), SUITE + "    def track_other(): return 1\n")
+    project.track("run", "main", "-b", "other")
+    assert project.json("walk", "--budget", "0s")["coverage"] == {"commits": 2, "measured": 2, "longest_gap": 2}
