@@ -2,6 +2,7 @@
 
 import importlib
 import signal
+import traceback
 from typing import Any
 
 import click
@@ -45,10 +46,13 @@ class Commands(click.Group):
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:
-            raise  # click ends quietly, as `| head` expects
+        except (BrokenPipeError, click.ClickException, click.Abort, click.exceptions.Exit):
+            raise  # click's own; at a broken pipe it ends quietly, as `| head` expects
         except (TrackError, OSError) as error:
             click.echo(f"error: {error}", err=True)
+            ctx.exit(EXIT_ERROR)
+        except Exception:  # a fault of ours. Python would exit 1, which stands for a regression
+            click.echo(traceback.format_exc(), err=True, nl=False)
             ctx.exit(EXIT_ERROR)
         except KeyboardInterrupt:
             click.echo("\nInterrupted. What was finished is stored: run the command again to go on.", err=True)

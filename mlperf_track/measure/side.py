@@ -47,7 +47,11 @@ class Side:
         return [Benchmark(entry) for entry in entries]
 
     def python_version(self) -> str:
-        return str(self._once("python", self.suite.default_timeout))
+        """Empty for an installation in which no worker starts: its cases hold the cause."""
+        try:
+            return str(self._once("python", DISCOVERY_SECONDS))
+        except CaseFailed:
+            return ""
 
     def open(self, target: Target) -> None:
         """Start setting a case up. That goes on until `ready` or the first `call`, so two sides can load at once."""
