@@ -1,0 +1,56 @@
+import itertools
+import re
+from pathlib import Path
+
+TORCHRL_PAGE = Path(__file__).parents[2] / "docs" / "torchrl.md"
+
+
+def cases(benchmark, *sizes):
+    combinations = zip(itertools.product(*benchmark["params"]), benchmark["smallest_size"], strict=True)
+    return [params for params, size in combinations if size in sizes]
+
+
+def test_each_benchmark_describes_itself_to_the_tracker(listing):
+    assert len(listing) >= 17
+    for name, benchmark in listing.items():
+        assert benchmark["param_names"][0] == "device", name
+        assert benchmark["params"][0][:2] == ["'cpu'", "'cuda'"], name
+        assert isinstance(benchmark["shares_process"], bool), name
+        if benchmark["type"] == "time":
+            ops = benchmark["ops"]
+            assert isinstance(ops, int) or len(ops) == len(benchmark["smallest_size"]), name
+        else:
+            assert isinstance(benchmark["higher_is_better"], bool), name
+            assert benchmark["unit"] != "unit", name
+
+
+def test_no_base_is_discovered_and_no_benchmark_twice(listing):
+    assert not [name for name in listing if re.search(r"\._|Workload", name)]
+    assert len({benchmark["version"] for benchmark in listing.values()}) == len(listing)
+
+
+def test_size_changes_no_parameter_or_version(listing, discover):
+    assert discover(size="full") == listing
+
+
+def test_quick_touches_every_module_and_standard_every_benchmark(listing):
+    quick = {name.split(".")[0] for name, benchmark in listing.items() if cases(benchmark, "quick")}
+    assert quick == {name.split(".")[0] for name in listing}
+    assert [name for name, benchmark in listing.items() if not cases(benchmark, "quick", "standard")] == []
+
+
+def test_memory_and_compile_time_get_a_process_each(listing):
+    assert not listing["pipeline.Memory.track_peak_memory"]["shares_process"]
+    assert not listing["torchrl_losses.Compile.track_compile_time"]["shares_process"]
+
+
+def test_the_docs_map_149_torchrl_names_to_149_cases(listing):
+    ours = {
+        f"{name.split('.')[1]}({', '.join(params[1:])})".replace("'", "")
+        for name, benchmark in listing.items()
+        for params in cases(benchmark, "quick", "standard", "full")
+        if name.startswith("torchrl")
+    }
+    mapped = dict(re.findall(r"^\| `(test_.+?)` \| `(.+?)` \|", TORCHRL_PAGE.read_text(), re.MULTILINE))
+    assert len(mapped) == len(set(mapped.values())) == 149
+    assert set(mapped.values()) <= ours
