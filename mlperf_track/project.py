@@ -16,8 +16,9 @@ from packaging.version import InvalidVersion, Version
 
 from mlperf_track.history.command import GitError, run_git
 from mlperf_track.history.git import Repository
-from mlperf_track.history.mirror import address, enclosing_clone, is_url, update_mirror
+from mlperf_track.history.mirror import enclosing_clone, update_mirror
 from mlperf_track.history.releases import BRANCH, ReleaseRepository, is_generated, parse_requirement, update_releases
+from mlperf_track.model.addresses import address, github_commit_url, is_url
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.settings import Config
 from mlperf_track.store.config import FILE_NAMES, load_config
@@ -152,8 +153,7 @@ def open_project(config: Path | None = None, repo: str | None = None, releases: 
     if loaded.repo is not None and _identity(location, loaded.folder) == _identity(loaded.repo, loaded.folder):
         return Project(loaded, cli_args)
     slug = _repo_slug(location, loaded.folder)
-    on_github = is_url(location) and address(location).startswith("github.com/")
-    commit_url = f"https://{address(location)}/commit/" if on_github else ""
+    commit_url = github_commit_url(location)
     tracked = replace(loaded, project=_repo_name(location), repo=location, branches=(), show_commit_url=commit_url)
     return Project(_with_own_folders(tracked, slug), [*cli_args, "--repo", location], slug=slug)
 

@@ -1,11 +1,10 @@
 """The lines of `doctor`'s report."""
 
 import itertools
-import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from mlperf_track.report.text import escape_markdown, markdown_header, markdown_row, one_line
+from mlperf_track.report.text import escape_markdown, json_text, markdown_header, markdown_row, one_line
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,7 @@ class Check:
 
 def render_checks(checks: Sequence[Check], output_format: str) -> str:
     if output_format == "json":
-        return json.dumps({"checks": [asdict(check) for check in checks]}, indent=2)
+        return json_text({"checks": [asdict(check) for check in checks]})
     if output_format == "markdown":
         rows = (markdown_row(map(escape_markdown, asdict(check).values())) for check in checks)
         return "\n".join([markdown_header(["Topic", "Name", "Finding", "Remedy"]), *rows])

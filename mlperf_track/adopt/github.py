@@ -12,7 +12,8 @@ import jinja2
 from mlperf_track.adopt import surroundings
 from mlperf_track.adopt.origin import installed_from
 from mlperf_track.adopt.scaffold import Changes
-from mlperf_track.history.mirror import enclosing_clone, is_url
+from mlperf_track.history.mirror import enclosing_clone
+from mlperf_track.model.addresses import is_url
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.settings import Config
 

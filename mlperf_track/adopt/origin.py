@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from mlperf_track.history.command import GitError, run_git, without_credentials
-from mlperf_track.history.mirror import address, is_url
+from mlperf_track.model.addresses import address, is_url
 
 
 def installed_from(root: Path) -> str:

@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 
 from mlperf_track.history.command import GitError, run_git
-from mlperf_track.history.mirror import address, is_url
+from mlperf_track.model.addresses import github_commit_url
 from mlperf_track.model.errors import TrackError
 from mlperf_track.store.config import FILE_NAMES
 
@@ -50,9 +50,7 @@ def library_name(folder: Path) -> str:
 
 
 def commit_url(root: Path) -> str:
-    """asv's `show_commit_url`; empty unless the repository is on GitHub."""
-    origin = run_git(root, "config", "--default", "", "--get", "remote.origin.url")
-    return f"https://{address(origin)}/commit/" if is_url(origin) and address(origin).startswith("github.com/") else ""
+    return github_commit_url(run_git(root, "config", "--default", "", "--get", "remote.origin.url"))
 
 
 def is_our_suite(folder: Path) -> bool:

@@ -10,9 +10,9 @@ from packaging.version import InvalidVersion, Version
 from mlperf_track.explain.carriers import carriers
 from mlperf_track.history.command import without_credentials
 from mlperf_track.history.git import Repository
-from mlperf_track.history.mirror import is_url
 from mlperf_track.measure.envs.library import builds_library
 from mlperf_track.measure.session import Options
+from mlperf_track.model.addresses import is_url
 from mlperf_track.model.benchmarks import Case, Selection
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.findings import Bisection, Difference, Explanation

@@ -1,19 +1,14 @@
 """A local copy of a remote repository."""
 
 import logging
-import re
 import tempfile
 from pathlib import Path
 
 from mlperf_track.history.command import GitError, run_git, without_credentials
+from mlperf_track.model.addresses import address
 from mlperf_track.model.errors import TrackError
 
 log = logging.getLogger(__name__)
-
-
-def is_url(location: str) -> bool:
-    """As git reads it: a colon before any slash makes `scheme://…` or `host:path`."""
-    return re.match(r"[^/]+:", location) is not None
 
 
 def update_mirror(url: str, path: Path) -> None:
@@ -46,9 +41,3 @@ def enclosing_clone(folder: Path, url: str) -> Path | None:
     except GitError:
         return None
     return root if any(address(line.partition(" ")[2]) == address(url) for line in remotes) else None
-
-
-def address(url: str) -> str:
-    """`host/path`, which is the same over HTTPS and SSH."""
-    bare = re.sub(r"^(\w[\w+]*://)?([^/@]+@)?", "", url).replace(":", "/", 1)
-    return bare.rstrip("/").removesuffix(".git")

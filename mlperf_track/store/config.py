@@ -12,6 +12,7 @@ from typing import Any
 
 import msgspec
 
+from mlperf_track.model.addresses import is_url
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.settings import Config, Settings, parse_threshold
 from mlperf_track.store.files import MAX_SETTINGS_BYTES, DamagedFileError, check_version, read_text
@@ -22,7 +23,6 @@ FILE_NAMES = ("asv.conf.json", "asv.conf.jsonc")
 OUR_KEY = "mlperf_track"
 _CONFIG_VERSION = 1
 _LONGEST_LIST = 10  # of valid names in a message
-_URL = re.compile(r"[\w+.-]+://|[\w.-]+@[\w.-]+:")
 _NOT_IN_PATHS = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 
 _TEXT = (str, "a string")
@@ -135,7 +135,7 @@ def _config(path: Path | None, folder: Path, content: Mapping[str, Any]) -> Conf
         path=path,
         folder=folder,
         project=content.get("project") or folder.name or "project",
-        repo=repo if repo is None or _URL.match(repo) else str(_absolute(folder, repo)),
+        repo=repo and _location(folder, repo),
         branches=tuple(branch for branch in content.get("branches") or () if branch),
         benchmark_dir=place("benchmark_dir", "benchmarks"),
         results_dir=place("results_dir", "results"),
@@ -145,6 +145,11 @@ def _config(path: Path | None, folder: Path, content: Mapping[str, Any]) -> Conf
         settings=_settings(content.get(OUR_KEY) or {}),
         asv=content,
     )
+
+
+def _location(folder: Path, repo: str) -> str:
+    path = _absolute(folder, repo)
+    return repo if is_url(repo) and not os.path.isdir(path) else str(path)  # noqa: PTH112 (Path's can raise)
 
 
 def _absolute(folder: Path, path: str) -> Path:

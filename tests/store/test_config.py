@@ -21,9 +21,14 @@ def test_paths_start_at_the_config(tmp_path):
     assert config.settings.threshold == 0.1
 
 
-@pytest.mark.parametrize("url", ["https://example.org/a.git", "git@example.org:a/b.git"])
+@pytest.mark.parametrize("url", ["https://example.org/a.git", "git@example.org:a/b.git", "example.org:a.git"])
 def test_a_url_stays_as_written(tmp_path, url):
     assert load(tmp_path, {"repo": url}).repo == url
+
+
+def test_a_folder_with_a_colon_is_no_url(tmp_path):
+    (tmp_path / "a:b").mkdir()
+    assert load(tmp_path, {"repo": "a:b"}).repo == str(tmp_path / "a:b")
 
 
 def test_a_config_as_people_save_it_equals_the_clean_one(tmp_path):
