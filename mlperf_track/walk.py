@@ -8,7 +8,7 @@ from mlperf_track.analysis.changes import analyse
 from mlperf_track.explain.commands import explain_confirmed
 from mlperf_track.measure.session import Options, Session, open_sessions
 from mlperf_track.measure.suite import Target
-from mlperf_track.model.benchmarks import Case, Commit, Selection
+from mlperf_track.model.benchmarks import Case, Commit, Selection, State
 from mlperf_track.model.findings import Bisection
 from mlperf_track.model.series import Walk
 from mlperf_track.project import Project
@@ -45,6 +45,7 @@ def walk(
             session.require_installation()
             targets = coverage.discover_targets(session, commits, selection)
             coverage.sample(session, commits, targets, samples, session.options.budget.share(SAMPLING_SHARE))
+            _warn_of_no_value(session, commits, targets)
             found += _follow_suspects(session, commits, targets, selection)
             if explain and options.scheduler is None:  # profiles come from this machine, not from the workers
                 explain_confirmed(
@@ -61,6 +62,18 @@ def walk(
     start, length = longest_gap(complete, len(commits))
     unresolved = list(dict.fromkeys(found.unresolved))  # overlapping suspects can end in the same range
     return Walk(analysis, len(commits), len(measured), commits[start : start + length], unresolved, site)
+
+
+def _warn_of_no_value(session: Session, commits: Sequence[Commit], targets: Sequence[Target]) -> None:
+    """Else "no change" would pass for a finding."""
+    reasons = []
+    for commit in reversed(commits):
+        for result in session.stored(commit, targets).values():
+            if result.state is State.MEASURED:
+                return
+            reasons.append(result.reason.partition("\n")[0])
+    if reasons:
+        log.warning("No selected case gave a value in %s: %s", session.environment.testbed.env_name, reasons[0])
 
 
 def _follow_suspects(

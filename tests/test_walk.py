@@ -55,3 +55,15 @@ def test_a_commit_with_only_some_cases_is_still_a_gap(tmp_path):
     project = toy.project(tmp_path, history((1, 2)), SUITE + "    def track_other(): return 1\n")
     project.track("run", "main", "-b", "other")
     assert project.json("walk", "--budget", "0s")["coverage"] == {"commits": 2, "measured": 2, "longest_gap": 2}
+
+
+def test_small_steps_add_up_to_a_candidate_with_its_range(tmp_path):
+    project = toy.project(tmp_path, history((1, 1), (1.04, 1), (1.08, 1)), SUITE)
+    report = project.json("walk", "--no-explain")
+    assert found(project, report) == [(2, "regression", "candidate")]
+    assert report["changes"][0]["previous_commit"] == project.hashes[0]
+
+
+def test_a_walk_that_gets_no_value_says_why(tmp_path):
+    project = toy.project(tmp_path, history((1, 1)), "def track_nothing(): return float('nan')")
+    assert "No selected case gave a value in virtualenv" in project.track("walk").stderr

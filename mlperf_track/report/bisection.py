@@ -72,7 +72,8 @@ def _lines(found: Bisection, text: Callable[[str], str], link: Callable[[Commit]
         for evidence in (culprit.evidence for culprit in culprits):
             before, after, size, remark = figures(evidence)
             outcome = f"{evidence.verdict.kind} {size}".rstrip()
-            lines.append(bullet + text(f"{evidence.case.label}: {outcome}, {before} → {after} ({remark})"))
+            remark = remark and f" ({remark})"
+            lines.append(bullet + text(f"{evidence.case.label}: {outcome}, {before} → {after}{remark}"))
     if found.unresolved:
         lines += ["", "Left open:", *(bullet + text(describe_unresolved(left)) for left in found.unresolved)]
     return lines

@@ -42,7 +42,19 @@ def from_neighbours(session: Session, commits: Sequence[Commit], targets: Sequen
         levels = {
             position: level for position, result in results if (level := _level(session, target, result)) is not None
         }
-        yield from _jumps(session, commits, target, levels)
+        jumps = list(_jumps(session, commits, target, levels))
+        yield from jumps
+        if 0 < len(levels) < DENSE_SERIES:
+            yield from _creeps(session, target, levels, jumps)
+
+
+def _creeps(session: Session, target: Target, levels: dict[int, float], jumps: Sequence[Span]) -> Iterator[Span]:
+    """Stretches between jumps, in which small steps may add up."""
+    starts, ends = [min(levels), *(jump.high for jump in jumps)], [*(jump.low for jump in jumps), max(levels)]
+    for low, high in zip(starts, ends, strict=True):
+        change = relative_change(levels[low], levels[high])
+        if abs(change) > math.log1p(session.threshold):
+            yield Span(target, low, high, change, hunch=True)
 
 
 def _level(session: Session, target: Target, result: Measurement | None) -> float | None:
