@@ -1,6 +1,5 @@
 """The report of `bisect`, and of the ranges that a walk leaves open."""
 
-import json
 from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any
@@ -8,14 +7,14 @@ from typing import Any
 from mlperf_track.model.benchmarks import Commit
 from mlperf_track.model.findings import Bisection, Culprit, Unresolved
 from mlperf_track.report.comparisons import comparison_json, figures
-from mlperf_track.report.text import counted, escape_markdown, fit_to_limit, markdown_commit, one_line
+from mlperf_track.report.text import counted, escape_markdown, fit_to_limit, json_text, markdown_commit, one_line
 
 
 def render_bisection(found: Bisection, output_format: str, commit_url: str = "") -> str:
     if output_format == "json":
         culprits = [_culprit_json(culprit) for culprit in found.culprits]
         report = {"verdict": found.verdict, "culprits": culprits, "unresolved": unresolved_json(found.unresolved)}
-        return json.dumps(report, indent=2, allow_nan=False)
+        return json_text(report)
     if output_format == "table":
         return "\n".join(_lines(found, one_line, lambda commit: one_line(commit.name), "  "))
     lines = _lines(found, escape_markdown, lambda commit: markdown_commit(commit, commit_url), "- ")

@@ -1,6 +1,5 @@
 """The report of `compare`. Its Markdown is a pull request comment."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,11 +13,13 @@ from mlperf_track.model.units import SECONDS, format_value
 from mlperf_track.report.explanations import explanation_json, folded_markdown
 from mlperf_track.report.explanations_digest import summary
 from mlperf_track.report.text import (
+    TEXT_WIDTH,
     counted,
     escape_markdown,
     fit_to_limit,
     format_interval,
     format_speedup,
+    json_text,
     markdown_header,
     markdown_row,
     one_line,
@@ -33,7 +34,6 @@ ORDER = (*PROMINENT, Verdict.INCONCLUSIVE, Verdict.ADDED, Verdict.REMOVED, Verdi
 COLOURS = {Verdict.SLOWER: "red", Verdict.FAILED: "red", Verdict.FASTER: "green", Verdict.SAME: "dim"}
 TITLES = ("Benchmark", "Verdict", "Before", "After", "Change", "Interval or reason")
 NUMERIC = TITLES[2:5]
-CELL_WIDTH = 300  # so that one long name or error can't crowd out the rest
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class ComparisonReport:
 
 def render_comparison(report: ComparisonReport, output_format: str) -> str:
     if output_format == "json":
-        return json.dumps(_as_json(report), indent=2, allow_nan=False)
+        return json_text(_as_json(report))
     return _markdown(report) if output_format == "markdown" else _terminal(report)
 
 
@@ -118,7 +118,7 @@ def _method(report: ComparisonReport) -> str:
 
 def _skip_lines(report: ComparisonReport) -> list[str]:
     reasons = Counter(result.reason for result in report.skipped)
-    return [f"{count:,} skipped: {shorten(reason, CELL_WIDTH)}" for reason, count in reasons.most_common(5)]
+    return [f"{count:,} skipped: {shorten(reason, TEXT_WIDTH)}" for reason, count in reasons.most_common(5)]
 
 
 def _rows(results: Sequence[Comparison]) -> list[list[str]]:
@@ -128,7 +128,7 @@ def _rows(results: Sequence[Comparison]) -> list[list[str]]:
         name = f"{result.case.label} [{result.env_name}]" if several_environments else result.case.label
         words = {} if result.unit == SECONDS else {Verdict.SLOWER: "worse", Verdict.FASTER: "better"}
         cells = [name, words.get(result.verdict, result.verdict.value), *figures(result)]
-        rows.append([shorten(cell, CELL_WIDTH) for cell in cells])
+        rows.append([shorten(cell, TEXT_WIDTH) for cell in cells])
     return rows
 
 

@@ -1,6 +1,5 @@
 """The report of `run`."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +9,15 @@ from rich.text import Text
 
 from mlperf_track.model.benchmarks import State, StoredResult
 from mlperf_track.model.units import format_value
-from mlperf_track.report.text import counted, escape_markdown, markdown_header, markdown_row, one_line, to_terminal
+from mlperf_track.report.text import (
+    counted,
+    escape_markdown,
+    json_text,
+    markdown_header,
+    markdown_row,
+    one_line,
+    to_terminal,
+)
 
 TITLES = ("Commit", "Benchmark", "Result")
 MAX_ROWS = 200  # more is for `detect`, the site or JSON
@@ -18,7 +25,7 @@ MAX_ROWS = 200  # more is for `detect`, the site or JSON
 
 def render_run(results: Sequence[StoredResult], new: int, output_format: str) -> str:
     if output_format == "json":
-        return json.dumps({"results": list(map(_as_json, results)), "new": new}, indent=2, allow_nan=False)
+        return json_text({"results": list(map(_as_json, results)), "new": new})
     shown = [result for result in results if result.measurement.state is not State.SKIPPED]
     several_environments = len({result.env_name for result in results}) > 1
     rows = [_row(result, several_environments) for result in shown[-MAX_ROWS:]]

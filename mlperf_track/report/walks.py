@@ -1,11 +1,9 @@
 """The report of `walk`: the changes, and how much of the history stands behind them."""
 
-import json
-
 from mlperf_track.model.series import Walk
 from mlperf_track.report.bisection import describe_unresolved, unresolved_json
 from mlperf_track.report.changes import changes_json, render_changes
-from mlperf_track.report.text import counted, escape_markdown, one_line, shorten
+from mlperf_track.report.text import counted, escape_markdown, json_text, one_line, shorten
 
 MAX_OPEN_RANGES = 5
 LINE_WIDTH = 200
@@ -18,7 +16,7 @@ def render_walk(walk: Walk, output_format: str, *, include_refuted: bool = False
             "unresolved": unresolved_json(walk.unresolved),
             "site": str(walk.site),
         }
-        return json.dumps(report, indent=2, allow_nan=False)
+        return json_text(report)
     changes = render_changes(walk.analysis, output_format, include_refuted=include_refuted, commit_url=commit_url)
     lines = [f"Left open: {shorten(describe_unresolved(left), LINE_WIDTH)}" for left in walk.unresolved]
     if len(lines) > MAX_OPEN_RANGES:
