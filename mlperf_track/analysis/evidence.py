@@ -118,20 +118,22 @@ def _measured_change(lane: Lane, index: int, comparison: Comparison, places: Pla
     speedup, interval, lower = comparison.speedup, comparison.interval, Direction.LOWER_IS_BETTER
     if speedup and (series.direction is lower) != (comparison.direction is lower):  # the direction was set since
         speedup, interval = 1 / speedup, interval and (1 / interval[1], 1 / interval[0])
+    between = places.unmeasured(base, head)
+    adjacent = comparison.adjacent and not between  # a backported release may have come between them since
     return Change(
         case=series.case,
         lane=lane.id,
         commit=head,
         previous_commit=base,
         kind=kind,
-        status=Status.CONFIRMED if comparison.adjacent else Status.CANDIDATE,
+        status=Status.CONFIRMED if adjacent else Status.CANDIDATE,
         before=comparison.before,
         after=comparison.after,
         unit=series.unit,
         ops=series.ops,
         speedup=speedup,
         interval=interval,
-        unmeasured=0 if comparison.adjacent else places.unmeasured(base, head),
+        unmeasured=0 if adjacent else between,
         evidence=comparison,
         details=remarks_on(series),
     )

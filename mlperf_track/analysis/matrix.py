@@ -15,11 +15,10 @@ from mlperf_track.analysis.columns import ANY_VERSION, NOT_SELECTED, Columns
 from mlperf_track.analysis.lanes import Stretch, Track, differences
 from mlperf_track.analysis.ordering import Order
 from mlperf_track.model.benchmarks import RunFacts, State
-from mlperf_track.model.series import Break, Lane, Series
+from mlperf_track.model.series import NOT_SELECTED_REASON, Break, Lane, Series
 from mlperf_track.store.results import read_reasons
 from mlperf_track.store.runs import Run
 
-NOT_SELECTED_REASON = "not selected"
 REPEATED_REASON = "another value of the same case and commit is shown"
 BENCHMARK_CHANGED = "benchmark changed"
 

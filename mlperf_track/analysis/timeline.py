@@ -12,7 +12,7 @@ from mlperf_track.analysis.matrix import build_lane
 from mlperf_track.analysis.ordering import hashes_in_range, order_commits
 from mlperf_track.model.benchmarks import RunFacts, Selection
 from mlperf_track.model.findings import Comparison
-from mlperf_track.model.series import Lane, Timeline
+from mlperf_track.model.series import OUTSIDE_RANGE, Lane, Timeline
 from mlperf_track.project import Project
 from mlperf_track.store.catalog import Catalog
 from mlperf_track.store.result_file import is_same_cpu, notes_path
@@ -23,7 +23,6 @@ from mlperf_track.store.triage import load_decisions
 
 UNUSABLE = "not a finite number, or in a malformed row"
 EXCLUDED = "excluded by triage"
-OUTSIDE_RANGE = "outside the range"
 _EVERYTHING = Selection()
 
 

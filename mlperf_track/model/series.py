@@ -10,6 +10,10 @@ from mlperf_track.model.benchmarks import Case, Commit, State
 from mlperf_track.model.findings import Change, Comparison, Explanation, Unresolved
 from mlperf_track.model.units import Direction
 
+# The reasons for leaving values out that are the user's own request
+NOT_SELECTED_REASON = "not selected"
+OUTSIDE_RANGE = "outside the range"
+
 
 @dataclass(frozen=True)
 class Break:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mlperf_track.model.benchmarks import Commit, State
 from mlperf_track.model.findings import Change, Status
-from mlperf_track.model.series import Analysis, Timeline
+from mlperf_track.model.series import NOT_SELECTED_REASON, OUTSIDE_RANGE, Analysis, Timeline
 from mlperf_track.model.units import SECONDS, Kind
 from mlperf_track.report.explanations_digest import summary
 from mlperf_track.report.text import counted, format_interval, format_levels, format_ratio
@@ -164,6 +164,10 @@ def side_notes(analysis: Analysis) -> dict[str, list[str]]:
         "Breaks, across which nothing is compared": [
             f"{each.commit.name}: {each.reason}, for {several(each.labels, each.lane)}" for each in breaks_of(timeline)
         ],
-        "Values left out": [f"{count:,}: {reason}" for reason, count in timeline.left_out.items() if count],
+        "Values left out": [
+            f"{count:,}: {reason}"
+            for reason, count in timeline.left_out.items()
+            if reason not in (NOT_SELECTED_REASON, OUTSIDE_RANGE)
+        ],
     }
     return {title: lines for title, lines in notes.items() if lines}

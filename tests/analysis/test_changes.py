@@ -61,6 +61,12 @@ def test_a_confirmation_gives_the_change_its_figures(folder):
     assert (change.evidence.interval, change.explanation.notes) == (change.interval, ("why",))
 
 
+def test_a_confirmation_lapses_when_a_commit_comes_between(folder):
+    folder.history(time_a=DOUBLED)
+    compare(folder, 6, 8, 2, adjacent=True)
+    assert [status for *_, status in changes(folder)] == ["candidate"]
+
+
 def test_a_confirmation_nearby_moves_the_change_and_its_level(folder):
     folder.history(time_a=DOUBLED)
     compare(folder, 8, 9, 2)
