@@ -7,12 +7,13 @@ import time
 from collections import Counter
 from pathlib import Path
 
+import mlperf_track
 from tests.perf import trials
 
 
 def ours(project, head):
-    (result,) = project.json("compare", "--no-explain", project.hashes[0], head)["results"]
-    return result["verdict"]
+    (result,) = mlperf_track.compare(project.hashes[0], head, config=project.config)
+    return result.verdict
 
 
 def asv_continuous(project, head, env):
