@@ -7,20 +7,12 @@ import platform
 import signal
 import socket
 import subprocess
-import time
 from pathlib import Path
 
+from tests.processes import wait_until
 from tests.toy import BIN
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-
-
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
-    return result
 
 
 def free_port():

@@ -1,6 +1,5 @@
 """Which series each stored case and version belongs to: renames, units, directions and selection."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -46,7 +45,7 @@ def assign_columns(
         newest = catalog.meaning(case, catalog.listed_version(case)) if catalog.knows(case.name) else stored
         meaning = newest if newest.unit == unit else stored
         if selection.admits(case, meaning.param_names):
-            preference = _configured_direction(case, settings.higher_is_better)
+            preference = settings.higher_is_better_for(case.label)
             series.append(
                 Series(
                     case,
@@ -72,11 +71,6 @@ def assign_columns(
         np.array([meaning.ops if meaning.unit == SECONDS else 1 for meaning in meanings], np.float64),
         warnings,
     )
-
-
-def _configured_direction(case: Case, preferences: Mapping[str, bool]) -> bool | None:
-    label = case.label
-    return next((higher for key, higher in preferences.items() if key == label or re.search(key, label)), None)
 
 
 def _renamed(cases: list[Case], renames: Mapping[str, str], catalog: Catalog) -> tuple[dict[Case, Case], list[str]]:

@@ -48,4 +48,4 @@ def command(
     found = bisect(project, commit_range, selection, options, descend=not first_parent)
     click.echo(render_bisection(found, output_format, project.config.show_commit_url))
     if fail_on_regression and any(culprit.evidence.verdict is Verdict.SLOWER for culprit in found.culprits):
-        click.get_current_context().exit(1)
+        shared.exit_for_regression()

@@ -62,4 +62,4 @@ def command(
         report = ComparisonReport(base, head, results, threshold, explanations)
     click.echo(render_comparison(report, output_format))
     if fail_on_regression and any(result.verdict is Verdict.SLOWER for result in report.results):
-        click.get_current_context().exit(1)
+        shared.exit_for_regression()

@@ -1,34 +1,25 @@
 """`mlperf-track detect`."""
 
-import logging
 from typing import TYPE_CHECKING
 
 import click
 
-from mlperf_track.cli.options import (
-    fail_option,
-    format_option,
-    project_options,
-    refuted_option,
-    selection_options,
-    threshold_option,
-)
+from mlperf_track.cli import options as shared
+from mlperf_track.cli.messages import show_warnings
 from mlperf_track.model.benchmarks import Selection
 
 if TYPE_CHECKING:
     from mlperf_track.project import Project
 
-log = logging.getLogger(__name__)
-
 
 @click.command("detect")
 @click.argument("commit_range", metavar="[RANGE]", required=False)
-@project_options
-@selection_options
-@threshold_option
-@format_option
-@refuted_option
-@fail_option
+@shared.project_options
+@shared.selection_options
+@shared.threshold_option
+@shared.format_option
+@shared.refuted_option
+@shared.fail_option
 def command(
     project: "Project",
     commit_range: str | None,
@@ -50,9 +41,8 @@ def command(
     from mlperf_track.report.changes import render_changes
 
     analysis = analyse(project, commit_range, selection, threshold)
-    for warning in analysis.warnings:
-        log.warning("%s", warning)
+    show_warnings(analysis.warnings)
     commit_url = project.config.show_commit_url
     click.echo(render_changes(analysis, output_format, include_refuted=include_refuted, commit_url=commit_url))
     if fail_on_regression and any(change.is_open_regression for change in analysis.changes):
-        click.get_current_context().exit(1)
+        shared.exit_for_regression()

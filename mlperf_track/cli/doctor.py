@@ -8,7 +8,7 @@ from mlperf_track.cli import options as shared
 
 
 @click.command("doctor")
-@click.option("--config", type=click.Path(path_type=Path), help="The config file.  [default: asv.conf.json]")
+@shared.config_option
 @shared.format_option
 def command(config: Path | None, output_format: str) -> None:
     """Report devices, frameworks, Kaldi and sources of noise, with remedies.

@@ -1,17 +1,15 @@
 """`mlperf-track import`."""
 
-import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from mlperf_track.cli.messages import show_warnings
 from mlperf_track.cli.options import project_options
 
 if TYPE_CHECKING:
     from mlperf_track.project import Project
-
-log = logging.getLogger(__name__)
 
 
 @click.command("import")
@@ -32,8 +30,7 @@ def command(project: "Project", files: tuple[Path, ...], ref: str | None, output
     from mlperf_track.store.importers.importing import import_files
 
     report = import_files(project.store.folder, files, project.repository.resolve(ref) if ref else None)
-    for warning in report.warnings:
-        log.warning("%s", warning)
+    show_warnings(report.warnings)
     if output_format == "json":
         click.echo(json_text(vars(report)))
         return

@@ -1,6 +1,7 @@
 """Progress and warnings, on stderr."""
 
 import logging
+from collections.abc import Iterable
 
 import click
 
@@ -26,6 +27,11 @@ def show_messages() -> None:
     PACKAGE_LOG.propagate = False  # asv gives the root logger a handler of its own
     if PACKAGE_LOG.level == logging.NOTSET:
         PACKAGE_LOG.setLevel(logging.INFO)
+
+
+def show_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        PACKAGE_LOG.warning("%s", warning)
 
 
 def _be_verbose(context: click.Context, option: click.Parameter, wanted: bool) -> None:

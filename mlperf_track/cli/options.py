@@ -15,6 +15,7 @@ from mlperf_track.model.settings import parse_threshold
 from mlperf_track.model.sizes import SIZE_VARIABLE, SIZES
 
 Command = Callable[..., Any]
+EXIT_REGRESSION = 1
 
 
 class Percent(click.ParamType):  # type: ignore[type-arg,unused-ignore]
@@ -39,7 +40,7 @@ class Duration(click.ParamType):  # type: ignore[type-arg,unused-ignore]
 def project_options(command: Command) -> Command:
     """Turn --config, --repo and --releases into the argument `project`."""
 
-    @click.option("--config", type=click.Path(path_type=Path), help="The config file.  [default: asv.conf.json]")
+    @config_option
     @click.option("--repo", metavar="PATH_OR_URL", help="Track this repository's commits.")
     @click.option("--releases", metavar="REQUIREMENT", help="Track a package's releases, such as 'transformers>=4.56'.")
     @functools.wraps(command)
@@ -81,6 +82,13 @@ def measuring_options(command: Command) -> Command:
     return with_options
 
 
+def exit_for_regression() -> None:
+    click.get_current_context().exit(EXIT_REGRESSION)
+
+
+config_option = click.option(
+    "--config", type=click.Path(path_type=Path), help="The config file.  [default: asv.conf.json]"
+)
 retry_option = click.option("--retry", is_flag=True, help="Measure again what failed, was skipped or was inconclusive.")
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Measure on this Dask scheduler's workers.")
 threshold_option = click.option("--threshold", type=Percent(), help="The smallest change to report.  [default: 5%]")

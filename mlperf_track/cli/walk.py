@@ -1,11 +1,11 @@
 """`mlperf-track walk`."""
 
-import logging
 from typing import TYPE_CHECKING
 
 import click
 
 from mlperf_track.cli import options as shared
+from mlperf_track.cli.messages import show_warnings
 from mlperf_track.model.benchmarks import Selection
 from mlperf_track.model.settings import DEFAULT_SAMPLES
 
@@ -56,9 +56,8 @@ def command(
     from mlperf_track.walk import walk
 
     result = walk(project, commit_range, selection, options, samples, explain=not no_explain)
-    for warning in result.analysis.warnings:
-        logging.getLogger(__name__).warning("%s", warning)
+    show_warnings(result.analysis.warnings)
     commit_url = project.config.show_commit_url
     click.echo(render_walk(result, output_format, include_refuted=include_refuted, commit_url=commit_url))
     if fail_on_regression and any(change.is_open_regression for change in result.analysis.changes):
-        click.get_current_context().exit(1)
+        shared.exit_for_regression()

@@ -54,7 +54,7 @@ def explain_commit(
 def explain_confirmed(session: Session, changes: Sequence[Change], targets: Sequence[Target]) -> None:
     """A walk's part: the confirmed changes that have no explanation yet, in the order given."""
     by_case = {target.case: target for target in targets}
-    ours = {(testbed.machine_name, testbed.env_name) for testbed in session.executor.testbeds}
+    ours = session.testbed_names
     pairs: defaultdict[tuple[str, Commit], Evidence] = defaultdict(list)
     explained: set[tuple[Case, Commit]] = set()
     for change in changes:
@@ -133,7 +133,7 @@ def _stored_changes(session: Session, head: Commit, selection: Selection) -> Ite
 
 def _importance(evidence: tuple[Target, Comparison]) -> tuple[bool, bool, float, Case]:
     _, result = evidence
-    size = 0 if result.before is None or result.after is None else abs(relative_change(result.before, result.after))
+    size = abs(relative_change(result.before, result.after))
     return result.verdict is not Verdict.SLOWER, not result.verdict.differs, -size, result.case
 
 

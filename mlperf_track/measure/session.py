@@ -3,7 +3,6 @@
 import contextlib
 import importlib.util
 import logging
-import re
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -53,6 +52,11 @@ class Session:
     @property
     def environment(self) -> Environment:
         return self.lab.environment
+
+    @property
+    def testbed_names(self) -> set[tuple[str, str]]:
+        """The machine and environment of each testbed, as stored records give them."""
+        return {(testbed.machine_name, testbed.env_name) for testbed in self.executor.testbeds}
 
     def require_installation(self) -> None:
         if not self.environment.can_install:
@@ -148,10 +152,10 @@ class Session:
 
     def _directed(self, target: Target) -> Target:
         """With the config's direction, which goes before the benchmark's own."""
-        for key, higher in self.project.config.settings.higher_is_better.items():
-            if key == target.case.label or re.search(key, target.case.label):
-                return replace(target, benchmark=Benchmark({**target.benchmark.entry, "higher_is_better": higher}))
-        return target
+        higher = self.project.config.settings.higher_is_better_for(target.case.label)
+        if higher is None:
+            return target
+        return replace(target, benchmark=Benchmark({**target.benchmark.entry, "higher_is_better": higher}))
 
     def _identical(self, base: Commit, head: Commit) -> bool:
         return self.environment.content_key(base.hash) == self.environment.content_key(head.hash)
@@ -170,7 +174,7 @@ class Session:
 
     @cached_property
     def _known(self) -> dict[tuple[str, str, Case, str | None], Comparison]:
-        testbeds = {(testbed.machine_name, testbed.env_name) for testbed in self.executor.testbeds}
+        testbeds = self.testbed_names
         return {
             _key(comparison): comparison
             for comparison in self.project.store.comparisons()

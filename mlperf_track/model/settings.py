@@ -1,6 +1,7 @@
 """A project's configuration: asv's keys, and ours under "mlperf_track"."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +21,11 @@ class Settings:
     pins: str | None = None  # a requirements file, relative to the config, that pins the stack
     source_repos: Mapping[str, str] = field(default_factory=dict)  # package → the repository of its releases
     share_process: bool = False  # every benchmark may share a worker, as if it had `shares_process`
+
+    def higher_is_better_for(self, label: str) -> bool | None:
+        """By the first key that is the label or matches it."""
+        entries = self.higher_is_better.items()
+        return next((higher for key, higher in entries if key == label or re.search(key, label)), None)
 
 
 @dataclass(frozen=True)

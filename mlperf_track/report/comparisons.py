@@ -88,7 +88,7 @@ def figures(result: Comparison) -> list[str]:
 
 
 def _size(result: Comparison) -> float:
-    return 0 if result.before is None or result.after is None else abs(relative_change(result.before, result.after))
+    return abs(relative_change(result.before, result.after))
 
 
 def _as_json(report: ComparisonReport) -> dict[str, Any]:

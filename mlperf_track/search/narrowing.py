@@ -146,4 +146,4 @@ class _Search:
 
 
 def _change(result: Comparison) -> float:
-    return 0.0 if result.before is None or result.after is None else relative_change(result.before, result.after)
+    return relative_change(result.before, result.after)

@@ -23,7 +23,7 @@ NOISE_MULTIPLE = 4  # of the median jump: about 2.7 standard deviations
 def from_detector(
     session: Session, analysis: Analysis, commits: Sequence[Commit], targets: Sequence[Target]
 ) -> Iterator[Span]:
-    ours = {(testbed.machine_name, testbed.env_name) for testbed in session.executor.testbeds}
+    ours = session.testbed_names
     lanes = {lane.id for lane in analysis.timeline.lanes if lane.testbeds & ours}
     positions = {commit.hash: position for position, commit in enumerate(commits)}
     by_case = {target.case: target for target in targets}

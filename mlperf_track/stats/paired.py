@@ -38,8 +38,10 @@ def round_levels(samples: Sequence[Pair]) -> Pair:
     return base, base * math.exp(statistics.median(math.log(b / a) for a, b in samples))
 
 
-def relative_change(before: float, after: float) -> float:
+def relative_change(before: float | None, after: float | None) -> float:
     """The log of the ratio or, where there is no ratio, the difference as a share of the larger value."""
+    if before is None or after is None:
+        return 0.0
     if before > 0 and after > 0:
         return math.log(after / before)
     return (after - before) / (max(abs(before), abs(after)) or 1)

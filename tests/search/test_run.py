@@ -1,11 +1,11 @@
 import os
 import signal
 import subprocess
-import time
 
 import pytest
 
 from tests import toy
+from tests.processes import is_running, wait_until
 
 FAST, SLOW = toy.sleeping(work=0.02), toy.sleeping(work=0.04)
 QUICK = toy.SUITE + "time_work.rounds, time_work.warmup_time = 1, 0\n"
@@ -83,18 +83,6 @@ def test_size_and_device_select_cases(tmp_path):
     assert "--size full" in project.track("run", "-b", "1000", code=2).stderr
     report = project.json("run", "--size", "full")
     assert (report["new"], len(report["results"])) == (2, 3)
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
-    return state.strip()[:1] not in ("", "Z")
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -3,10 +3,8 @@
 import json
 import subprocess
 
-import psutil
-
 from tests import toy
-from tests.dask_cluster import wait_until
+from tests.processes import wait_until
 
 SUITE = """\
 import json, os, time
@@ -78,10 +76,3 @@ class Diary:
             for content in [json.loads(path.read_text())]
             for name, row in content["results"].items()
         )
-
-
-def is_alive(pid):
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False

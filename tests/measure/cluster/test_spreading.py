@@ -6,9 +6,9 @@ import psutil
 
 from mlperf_track.store.results import ResultStore
 from tests import toy
-from tests.dask_cluster import wait_until
-from tests.measure.cluster.diary import Diary, is_alive
+from tests.measure.cluster.diary import Diary
 from tests.package_index import serving
+from tests.processes import is_running, wait_until
 
 TRACKING = "import toy\n\ndef track_cost():\n    return toy.VALUE\n\ntrack_cost.unit = 'seconds'\n"
 
@@ -74,7 +74,7 @@ def test_one_job_at_a_time_with_two_clients_and_ctrl_c_stops_it(cluster, tmp_pat
             client.send_signal(signal.SIGINT)
         assert client.wait() == 130
         assert "Traceback" not in client.stderr.read()
-    wait_until(lambda: not any(is_alive(entry["pid"]) for entry in first.entries("b")), 30)
+    wait_until(lambda: not any(is_running(entry["pid"]) for entry in first.entries("b")), 30)
     waiting.communicate()
     assert waiting.returncode == 0
     assert len(second.stored()) == 1

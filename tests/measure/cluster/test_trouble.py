@@ -7,8 +7,8 @@ from mlperf_track.measure.session import Options, open_sessions
 from mlperf_track.model.errors import TrackError
 from mlperf_track.project import open_project
 from tests import dask_cluster, toy
-from tests.dask_cluster import wait_until
-from tests.measure.cluster.diary import Diary, is_alive
+from tests.measure.cluster.diary import Diary
+from tests.processes import is_running, wait_until
 
 
 def error_of(project, address):
@@ -33,7 +33,7 @@ def test_a_lost_job_goes_on_elsewhere_from_where_it_was(empty_cluster, tmp_path)
             held = diary.wait_for("b")
             empty_cluster.add_worker("late", "--no-nanny")
             empty_cluster.wait().kill("ann")
-            wait_until(lambda: not is_alive(held["pid"]), 30)
+            wait_until(lambda: not is_running(held["pid"]), 30)
         finally:
             diary.release("b")
         _, messages = client.communicate()
@@ -74,7 +74,7 @@ def test_a_lost_scheduler_is_one_line_and_keeps_the_results(empty_cluster, tmp_p
             held = diary.wait_for("b")
             wait_until(diary.stored)
             empty_cluster.kill("scheduler")
-            wait_until(lambda: not is_alive(held["pid"]), 60)
+            wait_until(lambda: not is_running(held["pid"]), 60)
         finally:
             diary.release("b")
         _, messages = client.communicate()
