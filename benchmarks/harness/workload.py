@@ -141,6 +141,9 @@ class Workload:
         except BaseException:
             Workload.release()
             raise
+        # The last handler registered runs first. Ours must beat multiprocessing's, which waits for workers to end.
+        atexit.unregister(Workload.release)
+        atexit.register(Workload.release)
 
     @staticmethod
     def release() -> None:
@@ -156,6 +159,3 @@ class Workload:
             vars(workload).clear()
             gc.collect()
             backend.release()
-
-
-atexit.register(Workload.release)

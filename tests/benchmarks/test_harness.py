@@ -168,6 +168,26 @@ def test_peak_memory_counts_the_work_and_no_earlier_peak(set_up):
     assert large - small == pytest.approx(200 * MEGABYTE, rel=0.1)
 
 
+WITH_A_WORKER = """
+import time
+from benchmarks.harness import Workload
+
+class WithAWorker(Workload):
+    def prepare(self, device):
+        import multiprocessing
+
+        worker = multiprocessing.get_context("spawn").Process(target=time.sleep, args=(60,))
+        worker.start()
+        self.cleanup.callback(worker.terminate)
+
+WithAWorker().setup("cpu")
+"""
+
+
+def test_a_process_exits_while_its_case_still_has_workers():
+    subprocess.run([sys.executable, "-c", WITH_A_WORKER], cwd=ROOT, check=True, timeout=30)
+
+
 ALLOCATING = """
 from .harness import Workload
 
