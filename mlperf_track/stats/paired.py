@@ -12,6 +12,7 @@ ERROR_RATE = 0.01
 # The evidence is judged after these numbers of rounds only, and each look gets an equal share of the
 # error rate, so stopping at the first clear one is valid. Below 4 rounds, t has no useful power.
 LOOKS = (4, 6, 8, 11, 15, 20, 27, 36)
+PATIENT_ROUNDS = 11  # from here on a search takes the estimate as it is: one just under the threshold never clears
 TRIMMED_SHARE = 0.15  # from each end: now and then a whole process is far off
 
 
@@ -27,7 +28,7 @@ class Estimate:
     before: float
     after: float
     interval: Pair | None  # of after / before; None with a single round, or values that aren't all positive
-    no_sign: bool = False  # a standard error inside the threshold: no verdict, but no reason to look further
+    no_sign: bool = False  # estimated inside the threshold: no verdict, but no reason to look further
 
 
 def round_levels(samples: Sequence[Pair]) -> Pair:
@@ -66,9 +67,10 @@ def judge(rounds: Sequence[Pair], threshold: float, family: int = 1) -> Estimate
         outcome = Outcome.DIFFERENT
     elif len(rounds) in LOOKS and abs(effect) + margin <= limit:
         outcome = Outcome.SAME
+    doubt = error if len(rounds) < PATIENT_ROUNDS else 0
     bounded = positive and len(rounds) >= LOOKS[0]
     interval = (math.exp(effect - margin), math.exp(effect + margin)) if bounded else None
-    return Estimate(outcome, before, after, interval, no_sign=abs(effect) + error < limit)
+    return Estimate(outcome, before, after, interval, no_sign=abs(effect) + doubt < limit)
 
 
 def _trimmed_mean(values: Sequence[float]) -> tuple[float, float, int]:

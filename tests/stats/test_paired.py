@@ -45,6 +45,7 @@ def test_no_sign_of_a_change_comes_before_a_verdict():
     quiet, suggestive = [(1, 0.97), (1, 1.03)] * 2, [(1, 1.01), (1, 1.07)] * 2
     assert (judge(quiet, 0.05).outcome, judge(quiet, 0.05).no_sign) == (Outcome.UNCLEAR, True)
     assert not judge(suggestive, 0.05).no_sign
+    assert judge([(1, 0.98), (1, 1.11)] * 10, 0.05).no_sign
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 5])
