@@ -14,7 +14,7 @@ track: install
 install: .venv/tracker.stamp
 
 test: .venv/tests.stamp
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/tests.stamp
 	$(BIN)/ruff check .
