@@ -60,6 +60,7 @@ def test_a_head_that_doesnt_build_is_a_failure_with_its_cause(project):
 def test_a_muted_benchmark_fails_no_build(tmp_path):
     suite = "import toy\ndef track_rate(): return toy.RATE\ntrack_rate.unit = 'ops/s'\n"
     project = toy.project(tmp_path, ["RATE = 100", "RATE = 50"], suite)
+    project.track("run")
     project.track("triage", "mute", "track_rate")
     report = project.json("compare", "--no-explain", *project.hashes, "--fail-on-regression")
     assert (report["results"], report["skipped"]) == ([], [{"benchmark": "suite.track_rate", "reason": "muted"}])
