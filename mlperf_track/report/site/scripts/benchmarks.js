@@ -83,7 +83,10 @@ async function benchmarksPage(query) {
 function sortSeries(list, sort) {
   const sign = sort.startsWith("-") ? -1 : 1;
   const valueOf = SERIES_ORDERS[sort.replace("-", "")];
-  if (!valueOf) return list.sort((a, b) => sign * (a.name === b.name ? 0 : compareText(a.name, b.name)));
+  // Absent devices and larger sizes can be most of a suite, and would bury what was measured.
+  const neverRan = (series) => series.latest == null && series.state === State.SKIPPED;
+  const byName = (a, b) => sign * (a.name === b.name ? 0 : compareText(a.name, b.name));
+  if (!valueOf) return list.sort((a, b) => neverRan(a) - neverRan(b) || byName(a, b));
   return list.sort((a, b) => (valueOf(a) == null) - (valueOf(b) == null) || sign * (valueOf(a) - valueOf(b)) || 0);
 }
 
