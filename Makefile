@@ -1,7 +1,7 @@
 PYTHON ?= python3
 # Six releases around transformers 5.0.0, which made BertTokenizer the fast tokenizer.
 RELEASES ?= transformers>=4.57.5,<=5.3.0
-BENCH ?= time_decode
+BENCH ?= time_decode.*list
 
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
