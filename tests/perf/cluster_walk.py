@@ -13,16 +13,20 @@ from pathlib import Path
 from tests import dask_cluster, toy
 
 SUITE = """\
+import functools
 import time
 
 import toy
+
+# As loading a model would, once a process: asv_runner repeats setup before every call.
+load = functools.cache(lambda: time.sleep({setup}))
 
 
 class Work:
     rounds, repeat, number, warmup_time = 1, 3, 1, 0
 
     def setup(self):
-        time.sleep({setup})  # as loading a model would
+        load()
 
     def time_work(self):
         toy.work()
@@ -54,7 +58,7 @@ def walk(root, workers, setup, kill_after=None):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--setup", type=float, default=8, help="seconds that each process sleeps before it measures")
+    parser.add_argument("--setup", type=float, default=12, help="seconds that each process sleeps before it measures")
     setup = parser.parse_args().setup
     with tempfile.TemporaryDirectory() as scratch:
         runs = {"1 worker": walk(Path(scratch, "one"), 1, setup), "4 workers": walk(Path(scratch, "four"), 4, setup)}
