@@ -15,6 +15,7 @@ from mlperf_track.model.series import Lane, Level
 from mlperf_track.model.units import Direction, kind_of
 
 NEARBY_ROWS = 2  # how far noise may move the detector's guess from the true commit
+SHORT_SERIES = 12  # with fewer values, a step that the detector missed is most of what it took for noise
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ def merge_evidence(found: LaneFindings, comparisons: Sequence[Comparison], place
         spans.sort(key=lambda span: span.end)
         found.changes[index] = [span.change for span in spans]
         _refit(found, index, {places.of[change.commit.hash] for change in candidates}, spans)
+        if spans and not candidates and np.isfinite(found.lane.values[:, index]).sum() < SHORT_SERIES:
+            found.too_noisy[:] = [each for each in found.too_noisy if each.case != found.lane.series[index].case]
     settled = {(change.case, change.commit.hash) for own in found.changes.values() for change in own}
     found.watch[:] = [watch for watch in found.watch if (watch.case, watch.commit.hash) not in settled]
 

@@ -67,6 +67,13 @@ def test_a_confirmation_lapses_when_a_commit_comes_between(folder):
     assert [status for *_, status in changes(folder)] == ["candidate"]
 
 
+def test_a_confirmed_step_in_a_short_series_is_not_noise(folder):
+    folder.history(time_a=[20, 21, 1.8, 1.2, 0.95, 1.1])
+    assert analyse(folder.project()).too_noisy
+    compare(folder, 1, 2, 0.05)
+    assert analyse(folder.project()).too_noisy == []
+
+
 def test_a_confirmation_nearby_moves_the_change_and_its_level(folder):
     folder.history(time_a=DOUBLED)
     compare(folder, 8, 9, 2)
