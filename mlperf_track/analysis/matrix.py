@@ -24,6 +24,8 @@ BENCHMARK_CHANGED = "benchmark changed"
 
 # Facts that change the speed of unchanged code, and that asv's files don't show.
 _BREAKING_FACTS = re.compile(r"gpu|\w+_THREADS")
+# Compared with an enum member, NumPy would first widen a whole matrix to 64 bits.
+_MEASURED, _ABSENT = State.MEASURED.value, State.ABSENT.value
 
 
 @dataclass(frozen=True)
@@ -106,8 +108,8 @@ class _Grid:
         for number, row in enumerate(rows):
             self._fill(number, row.runs)
         # Each series' newest value, or its newest row if it has no value
-        measured = self.states == State.MEASURED
-        self._newest = _last_true(np.where(measured.any(axis=0), measured, self.states != State.ABSENT))
+        measured = self.states == _MEASURED
+        self._newest = _last_true(np.where(measured.any(axis=0), measured, self.states != _ABSENT))
         self._newest_slots = self._slots[self._newest, np.arange(shape[1])]
         self._scale_to_newest_ops()
 
@@ -121,7 +123,7 @@ class _Grid:
         self.offered += len(chosen)
         if np.bincount(places[chosen]).max() > 1:
             # For one cell: a value before none, the present name before an old one, then the newest run.
-            merit = 2 * (states[chosen] == State.MEASURED) + (self._columns.origin[slots[chosen]] == 0)
+            merit = 2 * (states[chosen] == _MEASURED) + (self._columns.origin[slots[chosen]] == 0)
             best_first = chosen[np.argsort(merit, kind="stable")[::-1]]
             chosen = best_first[np.unique(places[best_first], return_index=True)[1]]
         places = places[chosen]
@@ -143,7 +145,7 @@ class _Grid:
         last = np.full(len(self._used), -1, np.intp)  # the slot of each column's last value with a version
         breaks: dict[int, dict[int, str]] = defaultdict(dict)
         for number, (slots, states) in enumerate(zip(self._slots, self.states, strict=True)):
-            places = np.flatnonzero((states == State.MEASURED) & (slots != last))
+            places = np.flatnonzero((states == _MEASURED) & (slots != last))
             places = places[version[slots[places]] != ANY_VERSION]
             new, old = slots[places], last[places]
             for place in places[(old >= 0) & (origin[new] == origin[old])].tolist():
@@ -169,10 +171,10 @@ class _Grid:
     def _reasons(self) -> dict[int, str]:
         """By column, why its newest row has no value."""
         recorded = functools.cache(read_reasons)
-        last_rows = _last_true(self.states != State.ABSENT)
+        last_rows = _last_true(self.states != _ABSENT)
         states = self.states[last_rows, np.arange(len(last_rows))]
         reasons: dict[int, str] = {}
-        for place in np.flatnonzero(states != State.MEASURED).tolist():
+        for place in np.flatnonzero(states != _MEASURED).tolist():
             row = last_rows[place]
             case, version = self._columns.slots[self._slots[row, place]]
             for run in self._rows[row].runs:

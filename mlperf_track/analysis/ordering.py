@@ -41,18 +41,19 @@ def order_commits(runs: Sequence[Run], repository: Repository | None, described:
 
 
 def _by_repository(stored: dict[str, Commit], repository: Repository) -> Order:
-    with ThreadPoolExecutor(1) as pool:  # each walks the whole history, in a git process of its own
-        ancestors_first = pool.submit(repository.order, list(stored))
-        positions = {name: position for position, name in enumerate(repository.hashes(None))}
-        known = repository.lookup(stored)
-    ordered = dict.fromkeys(known[name] for name in ancestors_first.result())
+    with ThreadPoolExecutor(1) as pool:  # each waits for a git process of its own
+        looking_up = pool.submit(repository.lookup, stored)
+        positions = repository.mainline
+    known = looking_up.result()
+    by_hash = {commit.hash: commit for commit in known.values()}
+    ordered = [by_hash[name] for name in repository.order(by_hash)]
     unknown = [commit for name, commit in stored.items() if name not in known]
     warnings = [_unknown_warning(unknown, repository)] if unknown else []
     aside = [commit for commit in ordered if commit.hash not in positions and not commit.tags]
     if aside:
         warnings.append(f"{_counted(aside)} not on the tracked branch's first-parent line, and shown all the same")
 
-    ranks = {commit.hash: rank for rank, commit in enumerate(_merged_by_date(list(ordered), unknown))}
+    ranks = {commit.hash: rank for rank, commit in enumerate(_merged_by_date(ordered, unknown))}
     commits = stored | known
     return Order(commits, {name: ranks[commit.hash] for name, commit in commits.items()}, positions, warnings)
 

@@ -55,7 +55,7 @@ class Places:
         return -math.inf
 
     def _add_compared(self, repository: Repository, pairs: set[tuple[str, str]], commit_range: str | None) -> None:
-        history = {commit.hash: index for index, commit in enumerate(repository.commits(commit_range))}
+        history = {name: index for index, name in enumerate(repository.hashes(commit_range))}
         if not history:
             return
         known = repository.lookup({end for pair in pairs for end in pair} - self.of.keys())
@@ -75,7 +75,7 @@ class Places:
 
     def _between_rows(self, repository: Repository, commits: Iterable[str]) -> dict[str, float]:
         rows = {commit: row for row, commit in enumerate(self._rows)}
-        ordered = repository.order([*rows, *sorted(set(commits) - rows.keys())])
+        ordered = repository.order(repository.lookup([*rows, *commits]))
         places, place = {}, -1.0
         for commit in ordered:
             place = places[commit] = rows.get(commit, place + 1 / (len(ordered) + 1))

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 
 import click
 
+from mlperf_track.report.text import one_line
+
 PACKAGE_LOG = logging.getLogger("mlperf_track")
 
 
 class _Stderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        from mlperf_track.report.text import one_line  # imports rich, which `--help` can spare
-
         message = record.getMessage()
         if record.levelno >= logging.INFO:
             message = one_line(message)

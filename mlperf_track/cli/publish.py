@@ -40,6 +40,10 @@ def command(
     from mlperf_track.report.site.publish import publish_site
 
     # A long history makes millions of objects that all live to the end. Searching them for cycles is wasted.
-    gc.set_threshold(1_000_000)
-    analysis = analyse(project, commit_range, selection, threshold)
-    click.echo(publish_site(project, analysis, folder or project.config.html_dir))
+    gc.disable()
+    try:
+        analysis = analyse(project, commit_range, selection, threshold)
+        click.echo(publish_site(project, analysis, folder or project.config.html_dir))
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -7,6 +7,7 @@ import click
 
 from mlperf_track.cli.options import project_options, selection_options, threshold_option
 from mlperf_track.model.benchmarks import Selection
+from mlperf_track.report.text import counted, one_line
 
 if TYPE_CHECKING:
     from mlperf_track.project import Project
@@ -137,7 +138,6 @@ def _record(project: "Project", section: str, entry: "Entry") -> None:
 
 
 def _described(section: str, entry: "Entry") -> str:
-    from mlperf_track.report.text import counted, one_line
     from mlperf_track.store.triage import Exclusion, Mute
 
     if isinstance(entry, Mute):

@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -99,19 +99,23 @@ class Repository:
     def content(self, entry: TreeEntry) -> bytes:
         return self.git("cat-file", "blob", entry.hash, exact=True).encode(errors="surrogateescape")
 
-    def order(self, hashes: Iterable[str]) -> list[str]:
-        """Ancestors first. A commit off the branch follows the last commit that it shares with the branch."""
-        known = self.lookup(hashes)
-        if not known:
-            return []
-        mainline = {name: n for n, name in enumerate(self.git("rev-list", "--first-parent", self._tip).split()[::-1])}
-        tips = "".join(f"{commit.hash}\n" for commit in known.values())
+    @cached_property
+    def mainline(self) -> dict[str, int]:
+        """The position of each commit along the configured branch's first parents."""
+        return {name: position for position, name in enumerate(self.hashes(None))}
+
+    def order(self, hashes: Collection[str]) -> list[str]:
+        """Full hashes, ancestors first. A commit off the branch follows the last commit that it shares with it."""
+        mainline = self.mainline
+        if all(name in mainline for name in hashes):
+            return sorted(hashes, key=mainline.__getitem__)
+        tips = "".join(f"{name}\n" for name in sorted(hashes))
         graph = self.git("rev-list", "--parents", "--topo-order", "--reverse", "--stdin", stdin=tips)
         places: dict[str, tuple[int, int]] = {}
         for rank, line in enumerate(graph.splitlines()):
             name, *parents = line.split()
             places[name] = (mainline.get(name, max((places[parent][0] for parent in parents), default=-1)), rank)
-        return sorted(known, key=lambda name: places[known[name].hash])
+        return sorted(hashes, key=places.__getitem__)
 
     def snapshot(self) -> Commit:
         """The working tree, with untracked files that aren't ignored, as a child of HEAD."""

@@ -10,7 +10,8 @@ from mlperf_track.model.findings import Change, Status
 from mlperf_track.model.series import Analysis
 from mlperf_track.model.units import Kind
 from mlperf_track.report import changes_digest as digest
-from mlperf_track.report.text import counted, format_levels, one_line, shorten, terminal_line, to_terminal
+from mlperf_track.report.terminal import terminal_line, to_terminal
+from mlperf_track.report.text import counted, format_levels, one_line, shorten
 
 SHOWN_IN_FULL = 100  # changes; a longer report keeps to the top of each list
 MOST_COMMITS = 20

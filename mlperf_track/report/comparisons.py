@@ -12,6 +12,7 @@ from mlperf_track.model.findings import Comparison, Explanation, Verdict
 from mlperf_track.model.units import SECONDS, format_value
 from mlperf_track.report.explanations import explanation_json, folded_markdown
 from mlperf_track.report.explanations_digest import summary
+from mlperf_track.report.terminal import to_terminal
 from mlperf_track.report.text import (
     TEXT_WIDTH,
     counted,
@@ -24,7 +25,6 @@ from mlperf_track.report.text import (
     markdown_row,
     one_line,
     shorten,
-    to_terminal,
 )
 from mlperf_track.stats.paired import relative_change
 

@@ -11,6 +11,7 @@ from rich.text import Text
 
 from mlperf_track.model.findings import Difference, Explanation, FunctionChange
 from mlperf_track.report.explanations_digest import findings, measured, sections
+from mlperf_track.report.terminal import terminal_line, to_terminal
 from mlperf_track.report.text import (
     TEXT_WIDTH,
     fit_to_limit,
@@ -20,8 +21,6 @@ from mlperf_track.report.text import (
     one_line,
     short_markdown,
     shorten,
-    terminal_line,
-    to_terminal,
 )
 
 REMARK_WIDTH = 60  # beyond which each remark gets a line

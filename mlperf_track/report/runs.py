@@ -9,15 +9,8 @@ from rich.text import Text
 
 from mlperf_track.model.benchmarks import State, StoredResult
 from mlperf_track.model.units import format_value
-from mlperf_track.report.text import (
-    counted,
-    escape_markdown,
-    json_text,
-    markdown_header,
-    markdown_row,
-    one_line,
-    to_terminal,
-)
+from mlperf_track.report.terminal import to_terminal
+from mlperf_track.report.text import counted, escape_markdown, json_text, markdown_header, markdown_row, one_line
 
 TITLES = ("Commit", "Benchmark", "Result")
 MAX_ROWS = 200  # more is for `detect`, the site or JSON

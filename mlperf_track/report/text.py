@@ -1,16 +1,10 @@
 """Text that every report shares. Whatever users wrote stays text: in Markdown, in tables and in the terminal."""
 
 import html
-import io
 import json
 import math
 import re
-import shutil
 from collections.abc import Callable, Iterable, Sequence
-
-from rich.console import Console, RenderableType
-from rich.padding import Padding
-from rich.text import Text
 
 from mlperf_track.model.benchmarks import Commit
 from mlperf_track.model.units import SECONDS, Direction, format_value
@@ -80,27 +74,6 @@ def fit_to_limit(render: Callable[[int], str], count: int, limit: int = GITHUB_L
         middle = (shown + too_many) // 2
         shown, too_many = (middle, too_many) if len(render(middle)) < limit else (shown, middle)
     return render(shown)[: limit - 1]
-
-
-def terminal_line(text: str, indent: int = 0, style: str = "") -> RenderableType:
-    return Padding(Text(one_line(text), style, overflow="fold"), (0, 0, 0, indent), expand=False)
-
-
-def to_terminal(*parts: RenderableType) -> str:
-    """With ANSI colour, which `click.echo` strips for a file. Strings are never read as rich's markup."""
-    buffer = io.StringIO()
-    console = Console(
-        file=buffer,
-        width=max(shutil.get_terminal_size((120, 24)).columns, 40),
-        force_terminal=True,
-        color_system="standard",
-        markup=False,
-        emoji=False,
-        highlight=False,
-    )
-    for part in parts:
-        console.print(part)
-    return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
 
 
 def format_levels(before: float, after: float, unit: str, ops: float) -> str:

@@ -2,7 +2,8 @@
 
 from mlperf_track.model.series import Walk
 from mlperf_track.report.bisection import describe_unresolved, unresolved_json
-from mlperf_track.report.changes import changes_json, render_changes
+from mlperf_track.report.changes import render_changes
+from mlperf_track.report.changes_json import changes_json
 from mlperf_track.report.text import counted, escape_markdown, json_text, one_line, shorten
 
 MAX_OPEN_RANGES = 5

@@ -68,7 +68,7 @@ def test_lookup_leaves_out_what_is_unknown(hashes, repository):
 
 def test_a_backport_sorts_with_its_release_branch_not_by_date(repo, hashes, repository):
     backport = commit_on(repo, hashes[1], "made long after main moved on")
-    ordered = repository.order([hashes[3], backport, "0" * 40, hashes[1], hashes[2]])
+    ordered = repository.order([hashes[3], backport, hashes[1], hashes[2]])
     assert ordered == [hashes[1], backport, hashes[2], hashes[3]]
 
 

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from mlperf_track.model.findings import Change
 from mlperf_track.model.series import Analysis
-from mlperf_track.report.changes import changes_json
+from mlperf_track.report.changes_json import changes_json
 from mlperf_track.report.site.folder import SIGNATURE
 from mlperf_track.report.site.records import to_json
 from mlperf_track.report.site.rendering import render
