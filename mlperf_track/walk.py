@@ -20,6 +20,7 @@ from mlperf_track.search.spacing import longest_gap
 log = logging.getLogger(__name__)
 
 SAMPLING_SHARE = 0.5  # of a budget. Samples without time to follow them up name no commit
+_Suspect = tuple[Case, int, int]  # and the positions of its span's ends
 
 
 def walk(
@@ -82,24 +83,25 @@ def _follow_suspects(
     """Each pass stores values and verdicts, which can bring out new suspects."""
     wanted = session.unmuted(targets)
     found = Bisection()
-    # A hunch is followed again once the detector backs it, since a reported change needs a verdict.
-    followed: set[tuple[Case, int, int, bool]] = set()
+    followed: dict[_Suspect, bool] = {}  # whether only as a hunch
     while True:
         analysis = analyse(session.project, selection=selection, threshold=session.threshold)
-        spans: dict[tuple[Case, int, int], Span] = {
+        spans: dict[_Suspect, Span] = {
             (span.target.case, *span.ends): span
             for span in (
                 *suspects.from_neighbours(session, commits, wanted),
                 *suspects.from_detector(session, analysis, commits, wanted),
             )
         }
-        if not (new := [span for key, span in spans.items() if (*key, span.hunch) not in followed]):
+        # A hunch is followed again once the detector backs it, since a reported change needs a verdict.
+        new = {key: span for key, span in spans.items() if key not in followed or (followed[key] and not span.hunch)}
+        if not new:
             return found
-        followed |= {(*key, hunch) for key, span in spans.items() for hunch in (span.hunch, True)}
-        log.info("Following up %d suspected changes in %d ranges", len(new), len({span.ends for span in new}))
-        result = narrow(session, commits, new)
+        followed |= {key: span.hunch for key, span in new.items()}
+        log.info("Following up %d suspected changes in %d ranges", len(new), len({span.ends for span in new.values()}))
+        result = narrow(session, commits, new.values())
         for culprit in result.culprits:
             position = commits.index(culprit.commit)
-            followed |= {(culprit.evidence.case, position - 1, position, hunch) for hunch in (False, True)}
+            followed[culprit.evidence.case, position - 1, position] = False
         coverage.record_culprits(session, result.culprits, targets)
         found += result

@@ -17,7 +17,7 @@ from mlperf_track.measure.side import Side
 from mlperf_track.measure.suite import Target
 from mlperf_track.measure.verdicts import NO_SIGN, from_errors, from_estimate, from_timeout
 from mlperf_track.model.findings import Comparison
-from mlperf_track.stats.paired import LOOKS, Outcome, Pair, judge, round_levels
+from mlperf_track.stats.paired import LOOKS, Estimate, Outcome, Pair, judge, round_levels
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -61,7 +61,7 @@ def compare(sides: Sides, job: CompareJob) -> Iterator[Comparison]:
         for side in sides:
             side.end_process()
     for trial in trials:
-        estimate = judge(trial.rounds, job.threshold, len(job.targets)) if trial.rounds else None
+        estimate = _judge(trial, job) if trial.rounds else None
         yield from_estimate(job, trial.target, estimate, trial.rounds)
 
 
@@ -74,11 +74,15 @@ def _advance(trial: _Trial, sides: Sides, job: CompareJob) -> Comparison | None:
         return _after_trouble(trial, trouble, job, sides[0].suite.timeout(trial.target.benchmark))
     if len(trial.rounds) not in LOOKS:
         return None
-    estimate = judge(trial.rounds, job.threshold, len(job.targets))
+    estimate = _judge(trial, job)
     comparison = from_estimate(job, trial.target, estimate, trial.rounds)
     if estimate.outcome is not Outcome.UNCLEAR or len(trial.rounds) == LOOKS[-1]:
         return comparison
     return replace(comparison, reason=NO_SIGN) if estimate.no_sign and trial.target.case in job.hunches else None
+
+
+def _judge(trial: _Trial, job: CompareJob) -> Estimate:
+    return judge(trial.rounds, job.threshold, len(job.targets), may_flip=not trial.target.benchmark.is_timing)
 
 
 def _after_trouble(trial: _Trial, trouble: _Trouble, job: CompareJob, timeout: float) -> Comparison | None:

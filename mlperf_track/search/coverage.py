@@ -1,7 +1,7 @@
 """Which commits and cases get a stored value."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from mlperf_track.history.git import Repository
@@ -75,13 +75,13 @@ def _stored_results(session: Session, commit: Commit, targets: Sequence[Target])
 
 def sample(session: Session, commits: Sequence[Commit], targets: Sequence[Target], count: int, budget: Budget) -> None:
     """Measure both ends, and up to `count` commits in all, where the gaps are longest."""
-    stored = Counter({position: len(session.stored(commit, targets)) for position, commit in enumerate(commits)})
+    stored = {position: len(session.stored(commit, targets)) for position, commit in enumerate(commits)}
     complete = {position for position, cases in stored.items() if cases == len(targets)}
     ends = {0, len(commits) - 1}
     new = ends - complete
     new |= set(fill_gaps(complete | ends, count - len(new)))
     if session.options.retry:
-        new |= set(+stored)
+        new |= {position for position, cases in stored.items() if cases}
     session.measure({commits[position]: targets for position in coarse_to_fine(sorted(new))}, budget)
 
 

@@ -48,8 +48,11 @@ def relative_change(before: float | None, after: float | None) -> float:
     return (after - before) / (max(abs(before), abs(after)) or 1)
 
 
-def judge(rounds: Sequence[Pair], threshold: float, family: int = 1) -> Estimate:
-    """`family` is the number of cases compared together: the error rate of DIFFERENT holds for them all at once."""
+def judge(rounds: Sequence[Pair], threshold: float, family: int = 1, *, may_flip: bool = False) -> Estimate:
+    """`family` is the number of cases compared together: the error rate of DIFFERENT holds for them all at once.
+
+    `may_flip` is for values without a clock's noise, whose rounds can agree exactly by luck.
+    """
     before = statistics.median(base for base, _ in rounds)
     positive = min(map(min, rounds)) > 0
     scale = max(abs(statistics.median(side)) for side in zip(*rounds, strict=True)) or 1
@@ -63,7 +66,8 @@ def judge(rounds: Sequence[Pair], threshold: float, family: int = 1) -> Estimate
     family_margin = error * _t_quantile(freedom, ERROR_RATE / len(LOOKS) / family)
     limit = math.log1p(threshold)
     outcome = Outcome.UNCLEAR
-    if len(rounds) in LOOKS and abs(effect) > max(limit, family_margin):
+    may_be_luck = may_flip and _chance_of_a_streak(len(rounds)) > ERROR_RATE / family
+    if len(rounds) in LOOKS and abs(effect) > max(limit, family_margin) and not may_be_luck:
         outcome = Outcome.DIFFERENT
     elif len(rounds) in LOOKS and abs(effect) + margin <= limit:
         outcome = Outcome.SAME
@@ -71,6 +75,12 @@ def judge(rounds: Sequence[Pair], threshold: float, family: int = 1) -> Estimate
     bounded = positive and len(rounds) >= LOOKS[0]
     interval = (math.exp(effect - margin), math.exp(effect + margin)) if bounded else None
     return Estimate(outcome, before, after, interval, no_sign=abs(effect) + doubt < limit)
+
+
+def _chance_of_a_streak(rounds: int) -> float:
+    """That a value with two equally likely levels differs the same way in every round that trimming keeps."""
+    trimmed = int(TRIMMED_SHARE * rounds)
+    return 2 * sum(math.comb(rounds, odd) * 0.75**odd * 0.25 ** (rounds - odd) for odd in range(trimmed + 1))
 
 
 def _trimmed_mean(values: Sequence[float]) -> tuple[float, float, int]:

@@ -41,6 +41,18 @@ def test_many_cases_need_more_evidence():
     assert judge(rounds, 0.05, family=1000).outcome is Outcome.UNCLEAR
 
 
+def test_values_that_flip_between_two_levels_keep_the_error_rate_of_a_whole_report():
+    rng, family = random.Random(1), 10
+
+    def differs():
+        rounds = [(rng.choice([100, 200]), rng.choice([100, 200])) for _ in range(8)]
+        return any(judge(rounds[:look], 0.05, family, may_flip=True).outcome is Outcome.DIFFERENT for look in LOOKS[:3])
+
+    assert sum(differs() for _ in range(3000)) / 3000 < 2 * ERROR_RATE / family
+    assert judge([(100, 200)] * 6, 0.05, family, may_flip=True).outcome is Outcome.DIFFERENT
+    assert judge([(100, 200)] * 4, 0.05, may_flip=True).outcome is Outcome.DIFFERENT
+
+
 def test_no_sign_of_a_change_comes_before_a_verdict():
     quiet, suggestive = [(1, 0.97), (1, 1.03)] * 2, [(1, 1.01), (1, 1.07)] * 2
     assert (judge(quiet, 0.05).outcome, judge(quiet, 0.05).no_sign) == (Outcome.UNCLEAR, True)
