@@ -66,8 +66,8 @@ def judge(rounds: Sequence[Pair], threshold: float, family: int = 1, *, may_flip
     family_margin = error * _t_quantile(freedom, ERROR_RATE / len(LOOKS) / family)
     limit = math.log1p(threshold)
     outcome = Outcome.UNCLEAR
-    may_be_luck = may_flip and _chance_of_a_streak(len(rounds)) > ERROR_RATE / family
-    if len(rounds) in LOOKS and abs(effect) > max(limit, family_margin) and not may_be_luck:
+    luck = sum(_chance_of_a_streak(look) for look in LOOKS if look >= len(rounds)) if may_flip else 0
+    if len(rounds) in LOOKS and abs(effect) > max(limit, family_margin) and luck <= ERROR_RATE / family:
         outcome = Outcome.DIFFERENT
     elif len(rounds) in LOOKS and abs(effect) + margin <= limit:
         outcome = Outcome.SAME

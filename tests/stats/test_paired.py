@@ -41,16 +41,10 @@ def test_many_cases_need_more_evidence():
     assert judge(rounds, 0.05, family=1000).outcome is Outcome.UNCLEAR
 
 
-def test_values_that_flip_between_two_levels_keep_the_error_rate_of_a_whole_report():
-    rng, family = random.Random(1), 10
-
-    def differs():
-        rounds = [(rng.choice([100, 200]), rng.choice([100, 200])) for _ in range(8)]
-        return any(judge(rounds[:look], 0.05, family, may_flip=True).outcome is Outcome.DIFFERENT for look in LOOKS[:3])
-
-    assert sum(differs() for _ in range(3000)) / 3000 < 2 * ERROR_RATE / family
-    assert judge([(100, 200)] * 6, 0.05, family, may_flip=True).outcome is Outcome.DIFFERENT
-    assert judge([(100, 200)] * 4, 0.05, may_flip=True).outcome is Outcome.DIFFERENT
+@pytest.mark.parametrize(("family", "needed"), [(1, 4), (2, 6), (10, 8), (149, 11)])
+def test_equal_rounds_of_a_value_that_may_flip_must_be_too_many_for_luck(family, needed):
+    outcomes = {look: judge([(100, 200)] * look, 0.05, family, may_flip=True).outcome for look in LOOKS}
+    assert [look for look in LOOKS if outcomes[look] is Outcome.DIFFERENT] == list(LOOKS[LOOKS.index(needed) :])
 
 
 def test_no_sign_of_a_change_comes_before_a_verdict():
