@@ -52,9 +52,10 @@ def run_git(
     return bytes(output).decode(errors="surrogateescape")
 
 
-def alternate_objects(folder: Path) -> dict[str, str]:
+def alternate_objects(*folders: Path) -> dict[str, str]:
     """Quoted, as a colon would split the path."""
-    return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": json.dumps(str(folder), ensure_ascii=False)}
+    quoted = (json.dumps(str(folder), ensure_ascii=False) for folder in folders)
+    return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": ":".join(quoted)}
 
 
 def without_credentials(text: str) -> str:

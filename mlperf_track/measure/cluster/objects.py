@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from mlperf_track.history.command import alternate_objects
 from mlperf_track.history.git import Repository
 from mlperf_track.store.files import MEGABYTE
 
@@ -25,10 +26,8 @@ def missing_objects(repository: Repository, wanted: Collection[str], present: Co
     known = set(present) & set(check.splitlines())
     revisions = "".join(f"{name}\n" for name in (*wanted, *(f"^{name}" for name in known)))
     with tempfile.TemporaryDirectory() as scratch:
-        elsewhere = {  # so that git's temporary files stay out of the user's repository
-            "GIT_OBJECT_DIRECTORY": scratch,
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": ":".join(f'"{folder}"' for folder in repository.object_folders),
-        }
+        # Git's temporary files must stay out of the user's repository.
+        elsewhere = {"GIT_OBJECT_DIRECTORY": scratch, **alternate_objects(*repository.object_folders)}
         options = "--quiet", "--revs", "--non-empty", "--delta-base-offset"
         repository.git("pack-objects", *options, f"{scratch}/pack", stdin=revisions, env=elsewhere)
         # Git uses a pack as soon as its index is there.
