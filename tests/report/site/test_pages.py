@@ -48,7 +48,7 @@ def shell_words(command):
 def test_from_the_front_page_to_a_change_its_chart_and_its_commit_and_back(page, project, index):
     expect(visit(page, index).locator("h1")).to_have_text("4 open regressions at 2 commits")
     change = section(page, "Open regressions").locator(".finding", has_text="('cpu', 64)")
-    expect(change).to_contain_text(["1.88k → 941 ops/s−50.0% slowerconfirmed"])
+    expect(change).to_contain_text(["1.88k → 941 ops/s50.0% slowerconfirmed"])
     change.get_by_role("link").click()
 
     expect(settled(page).locator("canvas")).to_be_visible()

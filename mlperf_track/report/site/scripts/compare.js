@@ -26,7 +26,10 @@ async function comparePage(query) {
     const matches = searchFor(text);
     const found = pairs.filter(({ series }) => matches(series.label));
     const stepped = found.filter((pair) => pair.stepped).length;
-    count.textContent = `${counted(found.length, "series", "series")}, ${stepped.toLocaleString("en")} with a detected change between the two. Those come first, then the largest differences.`;
+    const order = stepped
+      ? `${stepped.toLocaleString("en")} with a detected change between the two. Those come first, then the largest differences.`
+      : "none with a detected change between the two. The largest differences come first.";
+    count.textContent = `${counted(found.length, "series", "series")}, ${order}`;
     if (!found.length)
       count.textContent = pairs.length ? "No series matches." : "No machine has results for both commits.";
     setChildren(

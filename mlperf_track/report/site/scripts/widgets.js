@@ -27,11 +27,13 @@ function kindWord(kind, unit) {
 
 /** The size of a change with its meaning in a word, so that the colour only repeats it. */
 function sizePill(kind, ratio, word) {
-  const size = formatRatio(ratio);
-  const directed = ["slower", "faster", "worse", "better"].includes(word); // "2.50× slower" needs no "÷"
+  let size = formatRatio(ratio);
+  // "2.50× slower" needs no "÷", and "−20% slower" would be a double negative.
+  if (["slower", "faster", "worse", "better"].includes(word)) size = size.replace(/[×÷](.+)/, "$1×");
+  if (["slower", "faster"].includes(word)) size = size.replace(/^[+−]/, "");
   return h(
     `span.size.${kind}`,
-    !Number.isNaN(ratio) && h("b", directed ? size.replace(/[×÷](.+)/, "$1×") : size),
+    !Number.isNaN(ratio) && h("b", size),
     " ",
     word,
   );
