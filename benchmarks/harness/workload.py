@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import inspect
 import itertools
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -103,6 +104,7 @@ class Workload:
                 method.smallest_size = [cls.smallest_size(*case) for case in cases]
                 method.shares_process = cls.shares_process
                 method.version = version_of(cls.__module__, cls.__name__, name, cls.revision)
+                method.pretty_source = _source_to_show(cls, method)
             if name.startswith("time_"):
                 ops = [cls.ops(*case) for case in cases]
                 method.ops = ops[0] if len(set(ops)) == 1 else ops
@@ -124,6 +126,8 @@ class Workload:
             undo.enter_context(self.backend.activated(SEED))
             self.reset(*params)
             Workload._undo_setup = undo.pop_all()
+
+    vars(setup)["pretty_source"] = "def setup(self, *params): ...  # seeds, and calls `prepare` once for each case"
 
     def teardown(self, *params: Any) -> None:
         Workload._undo_setup.close()
@@ -159,3 +163,9 @@ class Workload:
             vars(workload).clear()
             gc.collect()
             backend.release()
+
+
+def _source_to_show(cls: type[Workload], method: Callable[..., Any]) -> str:
+    """For the site. asv would show the method and `setup`, which says nothing of the workload."""
+    hooks = [getattr(cls, name) for name in ("prepare", "reset") if getattr(cls, name) is not getattr(Workload, name)]
+    return "\n".join(map(inspect.getsource, (*hooks, method))).rstrip()

@@ -29,6 +29,11 @@ def test_no_base_is_discovered_and_no_benchmark_twice(listing):
     assert len({benchmark["version"] for benchmark in listing.values()}) == len(listing)
 
 
+def test_the_listed_source_shows_the_workload_and_not_the_harness(listing):
+    code = listing["decoding.Decode.time_decode"]["code"]
+    assert "def prepare" in code and "def time_decode" in code and "ExitStack" not in code
+
+
 def test_size_changes_no_parameter_or_version(listing, discover):
     assert discover(size="full") == listing
 

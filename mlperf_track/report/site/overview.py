@@ -95,7 +95,7 @@ def _by_reason(contents: Contents, wanted: State) -> list[Record]:
     groups: dict[tuple[str, str, str], Record] = {}
     for lane_id, index in contents.lanes.items():
         for column, (series, state) in enumerate(zip(index.lane.series, index.newest_states, strict=True)):
-            if state != wanted or series.removed or series.muted:
+            if state != wanted or series.removed or series.muted or _was_not_selected(index.lane, column):
                 continue
             key = (lane_id, series.case.name, series.reason)
             if key not in groups:
@@ -107,6 +107,14 @@ def _by_reason(contents: Contents, wanted: State) -> list[Record]:
                 }
             groups[key]["count"] += 1
     return sorted(groups.values(), key=lambda group: -group["since"].date)
+
+
+def _was_not_selected(lane: Lane, column: int) -> bool:
+    """asv's files hold the same NaN as for a skip. Only our runs have a calibration, and they give every reason."""
+    if lane.series[column].reason:
+        return False
+    row = np.flatnonzero(lane.states[:, column])[-1]
+    return bool(lane.states[row, column] == State.SKIPPED and np.isfinite(lane.calibration[row]))
 
 
 def _start_of_state(lane: Lane, column: int) -> Commit:

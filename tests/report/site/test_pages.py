@@ -79,6 +79,29 @@ def test_the_front_page_sorts_findings_by_what_they_need(page, index):
     expect(section(page, "Settled")).to_contain_text(re.compile("A larger cache.*123 GB → 247 GB.*worse.*accepted"))
 
 
+def test_cases_that_a_run_left_out_are_not_listed_as_skipped_nor_swept(page, tmp_path):
+    suite = """
+        def track_size(device, size):
+            return len(size)
+
+        def setup(device, size):
+            if device == "mps":
+                raise NotImplementedError("no such device")
+
+        track_size.params = [["cpu", "cuda", "mps"], ["small", "larger"]]
+        track_size.param_names = ["device", "size"]
+    """
+    project = toy.project(tmp_path, [""], suite, environment_type="existing")
+    project.track("run", "-b", "cpu|mps")
+    project.track("publish")
+    index = project.folder / "html/index.html"
+    visit(page, index)
+    expect(section(page, "Skipped")).to_contain_text("no such device")
+    expect(section(page, "Skipped")).not_to_contain_text("cuda")
+    main = visit(page, index, "/benchmark?name=suite.track_size&view=sweep")
+    expect(main.get_by_label("Along", exact=True)).to_have_value("size")
+
+
 def test_a_commit_shows_its_whole_explanation(page, project, index):
     visit(page, index, f"/commit?hash={project.hashes[STEP][:10]}")
     why = section(page, "Why")

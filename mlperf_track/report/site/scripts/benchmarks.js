@@ -108,7 +108,7 @@ function seriesRow(series) {
       remarks(laneNote(series.lane)),
     ),
     h("td", sparkline(series.spark)),
-    h("td", formatValue(series.latest, series)),
+    h("td", series.latest != null && formatValue(series.latest, series)),
     h("td", series.change && changePill({ ...series, ...series.change })),
   );
 }

@@ -34,7 +34,7 @@ function explanationCard(explanation, commits, open) {
 
 function shareText({ functions, profiled, explained_share: share }) {
   if (!functions.length) return profiled ? "No function stands out." : "No profile was taken.";
-  const explained = share == null ? "" : ` Together they explain ${formatPercent(share)} of the measured change.`;
+  const explained = share == null ? "" : ` Together they explain ${Math.floor(100 * share)}% of the measured change.`;
   return `Each function's own time for one operation.${explained}`;
 }
 

@@ -4,8 +4,16 @@ function isNumeric(axis) {
   return axis.values.every((value) => Number.isFinite(Number(unquoted(value))));
 }
 
+/** One that gives a curve: on a machine without a GPU, `device` would give a single point. */
+function defaultAxis(choice, sweepable) {
+  const measuredValues = (axis) =>
+    unique(choice.matching(axis).flatMap((series) => (series.latest == null ? [] : choice.valueOn(axis, series))));
+  const curves = sweepable.filter((axis) => measuredValues(axis).length > 1);
+  return curves.find(isNumeric) ?? curves[0] ?? sweepable.at(-1);
+}
+
 async function sweepView(choice, sweepable, query, commits) {
-  const axis = sweepable.find((one) => one.title === query.get("along")) ?? sweepable.find(isNumeric) ?? sweepable[0];
+  const axis = sweepable.find((one) => one.title === query.get("along")) ?? defaultAxis(choice, sweepable);
   const steps = isNumeric(axis) ? [...axis.values].sort((a, b) => unquoted(a) - unquoted(b)) : axis.values;
   const matching = choice.matching(axis).filter((series) => choice.valueOn(axis, series) != null);
   const points = new Map(await Promise.all(matching.map(async (series) => [series, await loadPoints(series)])));

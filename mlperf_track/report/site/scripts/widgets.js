@@ -31,12 +31,7 @@ function sizePill(kind, ratio, word) {
   // "2.50× slower" needs no "÷", and "−20% slower" would be a double negative.
   if (["slower", "faster", "worse", "better"].includes(word)) size = size.replace(/[×÷](.+)/, "$1×");
   if (["slower", "faster"].includes(word)) size = size.replace(/^[+−]/, "");
-  return h(
-    `span.size.${kind}`,
-    !Number.isNaN(ratio) && h("b", size),
-    " ",
-    word,
-  );
+  return h(`span.size.${kind}`, !Number.isNaN(ratio) && h("b", size), " ", word);
 }
 
 function changePill(change) {
