@@ -15,6 +15,8 @@ from mlperf_track.model.sizes import SIZE_VARIABLE
 
 DISCOVERY_SECONDS = 600  # a suite may import whole frameworks, with no bytecode compiled yet
 
+_python_versions: dict[Path, str] = {}  # asking starts a worker
+
 
 class Side:
     """Keeps a worker between cases that may share one. All others get a process each, as under asv."""
@@ -48,10 +50,11 @@ class Side:
 
     def python_version(self) -> str:
         """Empty for an installation in which no worker starts: its cases hold the cause."""
-        try:
-            return str(self._once("python", DISCOVERY_SECONDS))
-        except CaseFailed:
-            return ""
+        program = self.installation.python.resolve()
+        if program not in _python_versions:
+            with contextlib.suppress(CaseFailed):
+                _python_versions[program] = str(self._once("python", DISCOVERY_SECONDS))
+        return _python_versions.get(program, "")
 
     def open(self, target: Target) -> None:
         """Start setting a case up. That goes on until `ready` or the first `call`, so two sides can load at once."""

@@ -1,6 +1,7 @@
 """Start a worker: `python launch.py REQUEST_FD REPLY_FD LIFELINE_FD [--fresh-peak]`."""
 
 import fcntl
+import gc
 import importlib
 import importlib.util
 import os
@@ -43,6 +44,7 @@ def main() -> None:
     assert spec is not None
     sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
     importlib.import_module(f"{PACKAGE}.server").serve(requests, replies)
+    gc.freeze()  # the last search for cycles takes a second after a framework's import, and the tracker waits for it
 
 
 if __name__ == "__main__":
