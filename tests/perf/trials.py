@@ -25,9 +25,9 @@ def project(root, revisions):
     return toy.project(root / "ours", revisions)
 
 
-def asv_project(root, revisions):
+def asv_project(root, revisions, builds=QUICK_BUILDS):
     """The same commits for stock asv, and the environment in which it finds a machine file."""
-    peer = toy.project(root / "asv", revisions, **QUICK_BUILDS)
+    peer = toy.project(root / "asv", revisions, **builds)
     env = {"HOME": str(peer.folder)}
     peer.command("asv", "machine", "--yes", env=env)
     return peer, env

@@ -1,6 +1,7 @@
 """`walk` against `asv run ALL`, on 200 commits with three culprits: python -m tests.perf.walk_speed"""
 
 import argparse
+import os
 import re
 import tempfile
 import time
@@ -33,22 +34,27 @@ def walk(root):
     return seconds
 
 
-def asv_run_all(root):
-    project, env = trials.asv_project(root, list(history()))
-    started = time.monotonic()
+def asv_run_all(root, builds):
+    project, env = trials.asv_project(root, list(history()), builds)
+    started, used = time.monotonic(), sum(os.times()[:4])
     project.command("asv", "run", "ALL", env=env)
-    return time.monotonic() - started
+    results = len(list(project.folder.glob("results/*/*-*.json")))
+    assert results == COMMITS, f"asv stored {results} results"
+    return time.monotonic() - started, sum(os.times()[:4]) - used
 
 
 def main():
+    peers = {"same": {}, "tuned": trials.QUICK_BUILDS}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--no-asv", action="store_true")
+    parser.add_argument(
+        "--asv", nargs="*", choices=list(peers), default=list(peers), help="its config: walk's, or with quicker builds"
+    )
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as root:
         seconds = walk(Path(root))
-        if not args.no_asv:
-            peer = asv_run_all(Path(root))
-            print(f"asv run ALL: {peer:.0f} s, {peer / seconds:.1f} times as long")
+        for name in args.asv:
+            wall, cpu = asv_run_all(Path(root, name), peers[name])
+            print(f"asv run ALL, {name} config: {wall:.0f} s ({cpu:.0f} s of CPU), {wall / seconds:.1f} times as long")
 
 
 if __name__ == "__main__":
