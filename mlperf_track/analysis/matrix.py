@@ -47,7 +47,7 @@ def build_lane(
     for stretch in track.stretches:
         for _, runs in sorted(stretch.rows.items()):
             shown = [run for run in runs if is_shown(run)]
-            selected = [int(np.count_nonzero(columns.column[run.slots] != NOT_SELECTED)) for run in shown]
+            selected = [int(np.count_nonzero(columns.column.take(run.slots) != NOT_SELECTED)) for run in shown]
             left_out[NOT_SELECTED_REASON] += sum(len(run.slots) for run in shown) - sum(selected)
             if any(selected):
                 rows.append(_Row(stretch, sorted(shown, key=lambda run: run.header.started_at)))
@@ -115,21 +115,21 @@ class _Grid:
 
     def _fill(self, number: int, runs: list[Run]) -> None:
         slots, values, states, low, high = (
-            np.concatenate([getattr(run, name) for run in runs])
+            np.concatenate([getattr(run, name) for run in runs]) if len(runs) > 1 else getattr(runs[0], name)
             for name in ("slots", "values", "states", "low", "high")
         )
-        places = self._place[slots]
+        places = self._place.take(slots)
         chosen = np.flatnonzero(places != NOT_SELECTED)
         self.offered += len(chosen)
-        if np.bincount(places[chosen]).max() > 1:
+        if np.bincount(places.take(chosen)).max() > 1:
             # For one cell: a value before none, the present name before an old one, then the newest run.
             merit = 2 * (states[chosen] == _MEASURED) + (self._columns.origin[slots[chosen]] == 0)
             best_first = chosen[np.argsort(merit, kind="stable")[::-1]]
             chosen = best_first[np.unique(places[best_first], return_index=True)[1]]
-        places = places[chosen]
+        kept = slice(None) if len(chosen) == len(slots) else chosen  # a slice copies nothing
         pairs = (self._slots, slots), (self.values, values), (self.states, states), (self.low, low), (self.high, high)
         for matrix, source in pairs:
-            matrix[number][places] = source[chosen]
+            matrix[number][places[kept]] = source[kept]
 
     def _scale_to_newest_ops(self) -> None:
         """A series has one `ops`, so calls of an older size are scaled to it. That keeps their ops/s true."""

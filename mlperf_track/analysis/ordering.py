@@ -1,7 +1,6 @@
 """Puts measured commits in order: by the repository where it knows them, else by date."""
 
 from collections.abc import Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,10 +40,7 @@ def order_commits(runs: Sequence[Run], repository: Repository | None, described:
 
 
 def _by_repository(stored: dict[str, Commit], repository: Repository) -> Order:
-    with ThreadPoolExecutor(1) as pool:  # each waits for a git process of its own
-        looking_up = pool.submit(repository.lookup, stored)
-        positions = repository.mainline
-    known = looking_up.result()
+    positions, known = repository.mainline, repository.lookup(stored)
     by_hash = {commit.hash: commit for commit in known.values()}
     ordered = [by_hash[name] for name in repository.order(by_hash)]
     unknown = [commit for name, commit in stored.items() if name not in known]

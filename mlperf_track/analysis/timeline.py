@@ -18,7 +18,7 @@ from mlperf_track.store.catalog import Catalog
 from mlperf_track.store.result_file import is_same_cpu, notes_path
 from mlperf_track.store.results import FACTS
 from mlperf_track.store.runs import Run
-from mlperf_track.store.scan import scan_results
+from mlperf_track.store.scan import has_results, scan_results
 from mlperf_track.store.triage import load_decisions
 
 UNUSABLE = "not a finite number, or in a malformed row"
@@ -30,9 +30,10 @@ def load_timeline(project: Project, commit_range: str | None = None, selection: 
     store = project.store
     decisions = load_decisions(project.config)
     catalog = Catalog(store.folder)
-    scan = scan_results(store.folder)
-    repository = project.find_repository() if scan.runs else None
-    with ThreadPoolExecutor(1) as pool:  # ordering mostly waits for git
+    repository = project.find_repository() if has_results(store.folder) else None
+    with ThreadPoolExecutor(1) as pool:  # its jobs mostly wait for git
+        pool.submit(lambda: repository and repository.mainline)  # a head start: ordering meets any error again
+        scan = scan_results(store.folder)
         ordering = pool.submit(order_commits, scan.runs, repository, store.imported_commits())
         columns = assign_columns(scan.slots, catalog, project.config.settings, selection, decisions)
     order = ordering.result()

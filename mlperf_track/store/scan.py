@@ -51,6 +51,10 @@ def scan_results(folder: Path) -> Scan:
     return Scan(list(runs.values()), table.slots, machines, warnings)
 
 
+def has_results(folder: Path) -> bool:
+    return any(path.name != MACHINE_FILE for path in folder.glob("*/**/*.json"))
+
+
 def _result_files(folder: Path) -> Iterator[tuple[Path, Identity]]:
     if not folder.exists():
         return

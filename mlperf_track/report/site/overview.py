@@ -95,8 +95,10 @@ def _by_reason(contents: Contents, wanted: State) -> list[Record]:
     groups: dict[tuple[str, str, str], Record] = {}
     for lane_id, index in contents.lanes.items():
         for column, (series, state) in enumerate(zip(index.lane.series, index.newest_states, strict=True)):
-            if state != wanted or series.removed or series.muted or _was_not_selected(index.lane, column):
+            if state != wanted or series.removed or series.muted:
                 continue
+            if state == State.SKIPPED and not series.reason and _is_from_our_run(index.lane, column):
+                continue  # we give every skip its reason, so this case was not selected: asv's files hold NaN for both
             key = (lane_id, series.case.name, series.reason)
             if key not in groups:
                 groups[key] = case_record(series.case) | {
@@ -109,12 +111,9 @@ def _by_reason(contents: Contents, wanted: State) -> list[Record]:
     return sorted(groups.values(), key=lambda group: -group["since"].date)
 
 
-def _was_not_selected(lane: Lane, column: int) -> bool:
-    """asv's files hold the same NaN as for a skip. Only our runs have a calibration, and they give every reason."""
-    if lane.series[column].reason:
-        return False
-    row = np.flatnonzero(lane.states[:, column])[-1]
-    return bool(lane.states[row, column] == State.SKIPPED and np.isfinite(lane.calibration[row]))
+def _is_from_our_run(lane: Lane, column: int) -> bool:
+    """Of the series' newest result. Plain asv records no calibration."""
+    return bool(np.isfinite(lane.calibration[np.flatnonzero(lane.states[:, column])[-1]]))
 
 
 def _start_of_state(lane: Lane, column: int) -> Commit:

@@ -77,7 +77,8 @@ class Sparklines:
             for shift in (-1, 0, 1)
         ]
         rows = self._cells.take(np.stack(picks), mode="clip") % self._rows
-        values = np.sort(self._lane.values[rows, columns[:, None]], axis=0)[1]
+        before, here, after = self._lane.values.take(rows * len(self._lane.series) + columns[:, None])
+        values = here.clip(np.minimum(before, after), np.maximum(before, after))  # their median
         text = _to_characters(values, self._timings[columns]).decode()
         lengths = np.minimum(counts[:, 0], POINTS).tolist()
         return [text[index * POINTS : index * POINTS + length] for index, length in enumerate(lengths)]
