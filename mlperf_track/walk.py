@@ -47,6 +47,7 @@ def walk(
             targets = coverage.discover_targets(session, commits, selection)
             coverage.sample(session, commits, targets, samples, session.options.budget.share(SAMPLING_SHARE))
             _warn_of_no_value(session, commits, targets)
+            _warn_of_cases_left(session, commits, targets)
             found += _follow_suspects(session, commits, targets, selection)
             if explain and options.scheduler is None:  # profiles come from this machine, not from the workers
                 explain_confirmed(
@@ -75,6 +76,17 @@ def _warn_of_no_value(session: Session, commits: Sequence[Commit], targets: Sequ
             reasons.append(result.reason.partition("\n")[0])
     if reasons:
         log.warning("No selected case gave a value in %s: %s", session.environment.testbed.env_name, reasons[0])
+
+
+def _warn_of_cases_left(session: Session, commits: Sequence[Commit], targets: Sequence[Target]) -> None:
+    reached = len(session.stored(commits[0], targets).keys() & session.stored(commits[-1], targets).keys())
+    if reached < len(targets):
+        log.warning(
+            "The budget covered %d of %d cases at both ends of the range in %s: walk again, or choose cases with -b",
+            reached,
+            len(targets),
+            session.environment.testbed.env_name,
+        )
 
 
 def _follow_suspects(

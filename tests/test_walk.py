@@ -47,8 +47,27 @@ def test_the_first_commit_of_a_range_can_be_the_culprit(tmp_path):
 
 def test_a_spent_budget_still_publishes_and_states_the_gap(tmp_path):
     project = toy.project(tmp_path, history((1, 5), (2, 5)), SUITE)
-    assert "longest unmeasured gap is 10 commits" in project.track("walk", "--budget", "0s").stdout
+    done = project.track("walk", "--budget", "0s")
+    assert "longest unmeasured gap is 10 commits" in done.stdout
+    assert "The budget covered 0 of 1 cases" in done.stderr
     assert (project.folder / "html" / "index.html").is_file()
+
+
+def test_under_a_budget_a_case_gets_both_ends_before_the_whole_suite_gets_one(tmp_path):
+    suite = """
+        import os
+
+        def track_logged(number):
+            with open(os.environ["CALLS"], "a") as calls:
+                print(number, os.environ["ASV_COMMIT"], file=calls)
+            return 1
+
+        track_logged.params = [0, 1]
+    """
+    project, calls = toy.project(tmp_path, history((1, 2)), suite), tmp_path / "calls"
+    done = project.track("walk", "--budget", "1h", env={"CALLS": str(calls)})
+    assert calls.read_text().splitlines() == [f"{case} {commit}" for case in (0, 1) for commit in project.hashes[::-1]]
+    assert "The budget covered" not in done.stderr
 
 
 def test_a_commit_with_only_some_cases_is_still_a_gap(tmp_path):

@@ -61,6 +61,8 @@ def headline(analysis: Analysis, changes: list[Change]) -> str:
     commits = len({commit.hash for lane in lanes for commit in lane.commits})
     scope = f"{counted(sum(len(lane.series) for lane in lanes), 'series', 'series')} over {counted(commits, 'commit')}"
     kinds = Counter(change.kind for change in changes if change.status is not Status.REFUTED)
+    if not kinds and commits == 1:
+        return f"Nothing to compare yet: {scope}."
     if not kinds:
         return f"No change beyond {analysis.threshold * 100:g}% found in {scope}."
     parts = {kind: counted(kinds[kind], noun) for kind, noun in _KIND_NOUNS.items() if kinds[kind]}

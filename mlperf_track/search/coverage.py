@@ -1,6 +1,7 @@
 """Which commits and cases get a stored value."""
 
 import logging
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -17,6 +18,7 @@ from mlperf_track.search.spacing import coarse_to_fine, fill_gaps
 log = logging.getLogger(__name__)
 
 DISCOVERY_ATTEMPTS = 5  # a suite that imports at none of these is broken itself
+BATCH_GROWTH = 3  # each batch of cases costs two switches of commit
 
 
 def commits_in(repository: Repository, commit_range: str | None) -> list[Commit]:
@@ -82,7 +84,17 @@ def sample(session: Session, commits: Sequence[Commit], targets: Sequence[Target
     new |= set(fill_gaps(complete | ends, count - len(new)))
     if session.options.retry:
         new |= {position for position, cases in stored.items() if cases}
+    if math.isfinite(budget.left) and not session.options.retry:  # each batch would retry the last one's failures
+        _start_at_both_ends(session, [commits[-1], commits[0]], targets, budget)
     session.measure({commits[position]: targets for position in coarse_to_fine(sorted(new))}, budget)
+
+
+def _start_at_both_ends(session: Session, ends: Sequence[Commit], targets: Sequence[Target], budget: Budget) -> None:
+    """Else a large suite would spend the whole budget on one commit, and leave nothing to compare."""
+    count = 1
+    while count < len(targets):
+        session.measure(dict.fromkeys(ends, targets[:count]), budget)
+        count *= BATCH_GROWTH
 
 
 def record_culprits(session: Session, culprits: Iterable[Culprit], targets: Sequence[Target]) -> None:
