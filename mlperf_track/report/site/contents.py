@@ -21,6 +21,8 @@ class LaneIndex:
         self.column_of = {(series.case, series.unit): column for column, series in enumerate(lane.series)}
         last_rows = lane.last_rows()
         self.newest_states: list[int] = lane.states[last_rows, np.arange(len(last_rows))].tolist()
+        # Plain asv records no calibration.
+        self.newest_is_ours: list[bool] = np.isfinite(lane.calibration[last_rows]).tolist()
         self.sparklines = Sparklines(lane)
         self.series_sparklines = self.sparklines.of_all_series()
         self.sparkline_of = dict(zip((series.case for series in lane.series), self.series_sparklines, strict=True))

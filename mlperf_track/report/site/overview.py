@@ -97,7 +97,7 @@ def _by_reason(contents: Contents, wanted: State) -> list[Record]:
         for column, (series, state) in enumerate(zip(index.lane.series, index.newest_states, strict=True)):
             if state != wanted or series.removed or series.muted:
                 continue
-            if state == State.SKIPPED and not series.reason and _is_from_our_run(index.lane, column):
+            if state == State.SKIPPED and not series.reason and index.newest_is_ours[column]:
                 continue  # we give every skip its reason, so this case was not selected: asv's files hold NaN for both
             key = (lane_id, series.case.name, series.reason)
             if key not in groups:
@@ -109,11 +109,6 @@ def _by_reason(contents: Contents, wanted: State) -> list[Record]:
                 }
             groups[key]["count"] += 1
     return sorted(groups.values(), key=lambda group: -group["since"].date)
-
-
-def _is_from_our_run(lane: Lane, column: int) -> bool:
-    """Of the series' newest result. Plain asv records no calibration."""
-    return bool(np.isfinite(lane.calibration[np.flatnonzero(lane.states[:, column])[-1]]))
 
 
 def _start_of_state(lane: Lane, column: int) -> Commit:
