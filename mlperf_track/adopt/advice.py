@@ -4,7 +4,7 @@ import os
 import shlex
 from pathlib import Path
 
-from mlperf_track.adopt import surroundings
+from mlperf_track.adopt import existing_files
 from mlperf_track.adopt.scaffold import PINS_NAME
 from mlperf_track.model.settings import Config
 from mlperf_track.store.config import OUR_KEY
@@ -14,10 +14,10 @@ _RELEASES = "mlperf-track walk --releases 'transformers>=4.57' -b decod"
 
 def next_steps(config: Config) -> list[str]:
     suite = os.path.relpath(config.benchmark_dir, config.folder)
-    is_ours = surroundings.is_our_suite(config.benchmark_dir)
+    is_ours = existing_files.is_our_suite(config.benchmark_dir)
     steps = [] if config.folder == Path.cwd() else [f"cd {shlex.quote(os.path.relpath(config.folder))}"]
     if is_ours and config.settings.pins and config.asv.get("build_command") == []:
-        start = "" if surroundings.repository_root(config.folder) else "git init && "
+        start = "" if existing_files.repository_root(config.folder) else "git init && "
         commit = f"{start}git add . && git commit -m 'Pin the ML stack'"
         return [
             "Track a package's releases, or a library's commits:",
@@ -35,7 +35,7 @@ def next_steps(config: Config) -> list[str]:
 
 
 def _has_history(config: Config) -> bool:
-    return config.repo != str(config.folder) or surroundings.repository_root(config.folder) is not None
+    return config.repo != str(config.folder) or existing_files.repository_root(config.folder) is not None
 
 
 def _indented(*commands: str) -> list[str]:

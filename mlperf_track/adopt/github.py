@@ -9,7 +9,7 @@ from pathlib import Path
 
 import jinja2
 
-from mlperf_track.adopt import surroundings
+from mlperf_track.adopt import existing_files
 from mlperf_track.adopt.origin import installed_from
 from mlperf_track.adopt.scaffold import Changes
 from mlperf_track.history.mirror import enclosing_clone
@@ -24,7 +24,7 @@ WORKFLOWS = ("mlperf-track-compare.yml", "mlperf-track-walk.yml")
 
 def write_workflows(config: Config, source: str | None, changes: Changes) -> None:
     assert config.path is not None
-    root = surroundings.repository_root(config.folder) or config.folder
+    root = existing_files.repository_root(config.folder) or config.folder
     # A config that names its own repository by URL would clone that, without the pull request's commits.
     by_url = config.repo is not None and is_url(config.repo) and enclosing_clone(config.folder, config.repo) is not None
     values = {

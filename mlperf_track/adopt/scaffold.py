@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mlperf_track.adopt import surroundings
+from mlperf_track.adopt import existing_files
 from mlperf_track.adopt.bundled import CONFIG_NAME, SUITE_NAME, bundle_folder
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.settings import Config
@@ -35,7 +35,7 @@ class Changes:
 
 def scaffold(folder: Path, changes: Changes) -> Config:
     folder.mkdir(parents=True, exist_ok=True)
-    if path := surroundings.existing_config(folder):
+    if path := existing_files.existing_config(folder):
         changes.kept.append(path)
         config = load_config(path)
         _write_suite(config.benchmark_dir, changes)
@@ -51,18 +51,18 @@ def scaffold(folder: Path, changes: Changes) -> Config:
 
 def _place_for_suite(usual: Path) -> Path:
     for place in (usual, usual / NESTED_NAME):
-        if surroundings.is_free(place) or surroundings.is_our_suite(place):
+        if existing_files.is_free(place) or existing_files.is_our_suite(place):
             return place
         if not place.is_dir():
             break
-        if surroundings.is_asv_suite(place) and not surroundings.is_our_suite(place / NESTED_NAME):
+        if existing_files.is_asv_suite(place) and not existing_files.is_our_suite(place / NESTED_NAME):
             return place
     raise TrackError(f"{place} is in the way of the suite: move it, or run init in another folder")
 
 
 def _write_suite(place: Path, changes: Changes) -> None:
     """Whole or not at all. Files added to another suite, or to another version of ours, would break it."""
-    if not surroundings.is_free(place):
+    if not existing_files.is_free(place):
         changes.kept.append(place)
         return
     place.parent.mkdir(parents=True, exist_ok=True)
@@ -78,17 +78,17 @@ def _new_config(folder: Path, suite: Path) -> dict[str, Any]:
     config: dict[str, Any] = json.loads((bundle_folder() / CONFIG_NAME).read_bytes())
     config["benchmark_dir"] = suite.relative_to(folder).as_posix()
     ours = config.pop(OUR_KEY)
-    root = surroundings.repository_root(folder)
-    library = root and surroundings.library_folder(folder, root)
+    root = existing_files.repository_root(folder)
+    library = root and existing_files.library_folder(folder, root)
     if root:
         config["repo"] = os.path.relpath(root, folder)
-        if url := surroundings.commit_url(root):
+        if url := existing_files.commit_url(root):
             config["show_commit_url"] = url
     if root and library:
-        config["project"] = surroundings.library_name(library)
+        config["project"] = existing_files.library_name(library)
         if library != root:
             config["repo_subdir"] = library.relative_to(root).as_posix()
-    has_pins = surroundings.is_our_suite(suite)
+    has_pins = existing_files.is_our_suite(suite)
     if library or not has_pins:
         del config["build_command"]  # an empty one makes the repository a history of pins
     if has_pins:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from mlperf_track.analysis.detection_cache import detect_lane
-from mlperf_track.analysis.places import Places
+from mlperf_track.analysis.positions import RowPositions
 from mlperf_track.analysis.rules import Rules
 from mlperf_track.model.findings import Change, Status
 from mlperf_track.model.series import Lane, Level, Series, TooNoisy, Watch
@@ -25,7 +25,7 @@ SUITE_WIDE_SERIES = 10  # fewer may well share the code that changed
 class LaneFindings:
     lane: Lane
     thresholds: list[float]  # by series
-    starts: list[float]  # by series: only changes after this place are reported
+    starts: list[float]  # by series: only changes after this position are reported
     levels: list[list[Level]]
     changes: dict[int, list[Change]] = field(default_factory=dict)  # by series, oldest first
     watch: list[Watch] = field(default_factory=list)
@@ -33,20 +33,20 @@ class LaneFindings:
     warnings: list[str] = field(default_factory=list)
 
 
-def find_candidates(lane: Lane, rules: Rules, places: Places, cache: Path | None) -> LaneFindings:
+def find_candidates(lane: Lane, rules: Rules, positions: RowPositions, cache: Path | None) -> LaneFindings:
     thresholds = [rules.threshold_for(series.case.label) for series in lane.series]
     detection = detect_lane(lane, thresholds, cache)
     if np.isfinite(lane.calibration).any():
         response = np.array([_response(series) for series in lane.series])
         detection = discount_machine(detection, lane.calibration, response, np.array(thresholds))
-    starts = [_start(series, rules, places) for series in lane.series]
+    starts = [_start(series, rules, positions) for series in lane.series]
     found = LaneFindings(lane, thresholds, starts, detection.levels)
 
     suite_wide = _suite_wide_rows(lane, detection.steps)
     for step in detection.steps:
         if step.previous_row >= starts[step.series]:
-            found.changes.setdefault(step.series, []).append(_change(lane, step, places, step.row in suite_wide))
-    _add_doubts(found, detection)
+            found.changes.setdefault(step.series, []).append(_change(lane, step, positions, step.row in suite_wide))
+    _add_undecided(found, detection)
     return found
 
 
@@ -63,13 +63,13 @@ def _response(series: Series) -> int:
     return int(_TIME_UNIT.match(series.unit.strip().lower()) is not None)
 
 
-def _start(series: Series, rules: Rules, places: Places) -> float:
+def _start(series: Series, rules: Rules, positions: RowPositions) -> float:
     if series.muted:
         return math.inf
-    return max(map(places.of_first_commit, rules.first_commits_for(series.case.label)), default=-math.inf)
+    return max(map(positions.of_first_commit, rules.first_commits_for(series.case.label)), default=-math.inf)
 
 
-def _change(lane: Lane, step: Step, places: Places, suite_wide: bool) -> Change:
+def _change(lane: Lane, step: Step, positions: RowPositions, suite_wide: bool) -> Change:
     series, commit, previous = lane.series[step.series], lane.commits[step.row], lane.commits[step.previous_row]
     speedup, interval = None, step.interval
     if step.before > 0 and step.after > 0:
@@ -95,7 +95,7 @@ def _change(lane: Lane, step: Step, places: Places, suite_wide: bool) -> Change:
         speedup=speedup,
         interval=interval,
         confidence=step.confidence,
-        unmeasured=places.unmeasured(previous, commit),
+        unmeasured=positions.unmeasured(previous, commit),
         drift=step.drift,
         details=details,
     )
@@ -110,7 +110,7 @@ def _suite_wide_rows(lane: Lane, steps: list[Step]) -> set[int]:
     }
 
 
-def _add_doubts(found: LaneFindings, detection: Detection) -> None:
+def _add_undecided(found: LaneFindings, detection: Detection) -> None:
     """What the history can't tell: odd newest values, noisy series, and steps of the machine."""
     lane = found.lane
     live = [start < math.inf and not series.removed for series, start in zip(lane.series, found.starts, strict=True)]

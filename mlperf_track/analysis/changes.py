@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mlperf_track.analysis.candidates import find_candidates
 from mlperf_track.analysis.evidence import merge_evidence
-from mlperf_track.analysis.places import Places
+from mlperf_track.analysis.positions import RowPositions
 from mlperf_track.analysis.ranking import mark_undone, rank
 from mlperf_track.analysis.rules import Rules
 from mlperf_track.analysis.timeline import load_timeline
@@ -50,9 +50,9 @@ def analyse_timeline(
     changes: list[Change] = []
     levels, watch, too_noisy, warnings = {}, [], [], list(timeline.warnings)
     for lane in timeline.lanes:
-        places = Places(lane, timeline.comparisons, repository, commit_range)
-        found = find_candidates(lane, rules, places, cache)
-        merge_evidence(found, timeline.comparisons, places)
+        positions = RowPositions(lane, timeline.comparisons, repository, commit_range)
+        found = find_candidates(lane, rules, positions, cache)
+        merge_evidence(found, timeline.comparisons, positions)
         standing = [mark_undone(own, found.thresholds[index]) for index, own in found.changes.items()]
         changes += _explained(chain.from_iterable(standing), lane, timeline.explanations)
         levels[lane.id] = found.levels

@@ -12,7 +12,7 @@ from mlperf_track.model.settings import Settings
 from mlperf_track.model.units import SECONDS, direction_of
 from mlperf_track.store.catalog import Catalog
 from mlperf_track.store.config import nearest_hint
-from mlperf_track.store.runs import Slot
+from mlperf_track.store.runs import VersionedCase
 from mlperf_track.store.triage import Decisions
 
 NOT_SELECTED = -1
@@ -21,9 +21,9 @@ ANY_VERSION = -1
 
 @dataclass(frozen=True)
 class Columns:
-    """The arrays have one entry per slot."""
+    """The arrays have one entry for each of `cases`."""
 
-    slots: Sequence[Slot]
+    cases: Sequence[VersionedCase]
     series: list[Series]  # sorted by name, and then as the suite lists its cases
     column: NDArray[np.intp]  # the index in `series`, or NOT_SELECTED
     version: NDArray[np.intp]  # equal numbers are equal versions; ANY_VERSION matches all
@@ -33,13 +33,13 @@ class Columns:
 
 
 def assign_columns(
-    slots: Sequence[Slot], catalog: Catalog, settings: Settings, selection: Selection, decisions: Decisions
+    versioned: Sequence[VersionedCase], catalog: Catalog, settings: Settings, selection: Selection, decisions: Decisions
 ) -> Columns:
-    cases = dict.fromkeys(case for case, _ in slots)
+    cases = dict.fromkeys(case for case, _ in versioned)
     present, warnings = _renamed(list(cases), settings.renames, catalog)
-    meanings = [catalog.meaning(case, version) for case, version in slots]
+    meanings = [catalog.meaning(case, version) for case, version in versioned]
     # Values in two units are never one series.
-    keys = [(present[case], meaning.unit) for (case, _), meaning in zip(slots, meanings, strict=True)]
+    keys = [(present[case], meaning.unit) for (case, _), meaning in zip(versioned, meanings, strict=True)]
     series = []
     for (case, unit), stored in dict(zip(keys, meanings, strict=True)).items():
         newest = catalog.meaning(case, catalog.listed_version(case)) if catalog.knows(case.name) else stored
@@ -59,15 +59,15 @@ def assign_columns(
             )
     series.sort(key=lambda one: (one.case.name, not one.removed, catalog.position(one.case), one.case.params, one.unit))
     index = {(one.case, one.unit): number for number, one in enumerate(series)}
-    versions = {version: number for number, version in enumerate(dict.fromkeys(version for _, version in slots))}
+    versions = {version: number for number, version in enumerate(dict.fromkeys(version for _, version in versioned))}
     versions[None] = ANY_VERSION
     origins = {case: 0 if present[case] == case else number for number, case in enumerate(cases, 1)}
     return Columns(
-        slots,
+        versioned,
         series,
         np.array([index.get(key, NOT_SELECTED) for key in keys], np.intp),
-        np.array([versions[version] for _, version in slots], np.intp),
-        np.array([origins[case] for case, _ in slots], np.intp),
+        np.array([versions[version] for _, version in versioned], np.intp),
+        np.array([origins[case] for case, _ in versioned], np.intp),
         np.array([meaning.ops if meaning.unit == SECONDS else 1 for meaning in meanings], np.float64),
         warnings,
     )

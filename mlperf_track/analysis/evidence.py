@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from mlperf_track.analysis.candidates import LaneFindings, remarks_on
-from mlperf_track.analysis.places import Places
+from mlperf_track.analysis.positions import RowPositions
 from mlperf_track.model.findings import Change, Comparison, Status, Verdict
 from mlperf_track.model.series import Lane, Level
 from mlperf_track.model.units import Direction, kind_of
@@ -20,7 +20,7 @@ SHORT_SERIES = 12  # with fewer values, a step that the detector missed is most 
 
 @dataclass(frozen=True)
 class _Span:
-    """A change, between its two places."""
+    """A change, between its two positions."""
 
     start: float
     end: float
@@ -38,14 +38,16 @@ class _Span:
         return max(self.start, other.start) - min(self.end, other.end)
 
 
-def merge_evidence(found: LaneFindings, comparisons: Sequence[Comparison], places: Places) -> None:
+def merge_evidence(found: LaneFindings, comparisons: Sequence[Comparison], positions: RowPositions) -> None:
     """Update the changes and levels of every series that has comparisons."""
     if not comparisons:
         return
-    for index, own in _by_series(found.lane, comparisons, places).items():
+    for index, own in _by_series(found.lane, comparisons, positions).items():
         threshold, candidates = found.thresholds[index], found.changes.get(index, [])
-        spans = [_span(_judge(change, own, threshold), places) for change in candidates]
-        measured = [_span(_measured_change(found.lane, index, each, places), places) for each in own if _differs(each)]
+        spans = [_span(_judge(change, own, threshold), positions) for change in candidates]
+        measured = [
+            _span(_measured_change(found.lane, index, each, positions), positions) for each in own if _differs(each)
+        ]
         measured = _narrowest(measured)
         spans = _confirm(spans, [span for span in measured if span.change.status is Status.CONFIRMED], threshold)
         for span in measured:
@@ -54,14 +56,14 @@ def merge_evidence(found: LaneFindings, comparisons: Sequence[Comparison], place
         spans = [span for span in spans if span.start >= found.starts[index] and _is_large(span.change, threshold)]
         spans.sort(key=lambda span: span.end)
         found.changes[index] = [span.change for span in spans]
-        _refit(found, index, {places.of[change.commit.hash] for change in candidates}, spans)
+        _refit(found, index, {positions.of[change.commit.hash] for change in candidates}, spans)
         if spans and not candidates and np.isfinite(found.lane.values[:, index]).sum() < SHORT_SERIES:
             found.too_noisy[:] = [each for each in found.too_noisy if each.case != found.lane.series[index].case]
     settled = {(change.case, change.commit.hash) for own in found.changes.values() for change in own}
     found.watch[:] = [watch for watch in found.watch if (watch.case, watch.commit.hash) not in settled]
 
 
-def _by_series(lane: Lane, comparisons: Sequence[Comparison], places: Places) -> dict[int, list[Comparison]]:
+def _by_series(lane: Lane, comparisons: Sequence[Comparison], positions: RowPositions) -> dict[int, list[Comparison]]:
     """For each pair of commits the newest decisive comparison, or failing that the newest."""
     indices = {(series.case, series.unit): index for index, series in enumerate(lane.series) if not series.muted}
     chosen: dict[int, dict[tuple[str, str], Comparison]] = defaultdict(dict)
@@ -70,7 +72,7 @@ def _by_series(lane: Lane, comparisons: Sequence[Comparison], places: Places) ->
         if index is None or not each.paired or (each.machine, each.env_name) not in lane.testbeds:
             continue
         version = lane.series[index].version
-        in_order = places.of.get(each.base, math.inf) < places.of.get(each.head, -math.inf)
+        in_order = positions.of.get(each.base, math.inf) < positions.of.get(each.head, -math.inf)
         if in_order and (each.version == version or None in (each.version, version)):
             chosen[index][each.base, each.head] = each
     return {index: list(pairs.values()) for index, pairs in chosen.items()}
@@ -91,8 +93,8 @@ def _is_large(change: Change, threshold: float) -> bool:
     return abs(math.log(change.speedup)) > math.log1p(threshold)
 
 
-def _span(change: Change, places: Places) -> _Span:
-    return _Span(places.of[change.previous_commit.hash], places.of[change.commit.hash], change)
+def _span(change: Change, positions: RowPositions) -> _Span:
+    return _Span(positions.of[change.previous_commit.hash], positions.of[change.commit.hash], change)
 
 
 def _judge(candidate: Change, comparisons: list[Comparison], threshold: float) -> Change:
@@ -114,14 +116,14 @@ def _refutes(comparison: Comparison, candidate: Change, threshold: float) -> boo
     return not comparison.interval[0] <= candidate.speedup <= comparison.interval[1]  # `same` by a looser standard
 
 
-def _measured_change(lane: Lane, index: int, comparison: Comparison, places: Places) -> Change:
+def _measured_change(lane: Lane, index: int, comparison: Comparison, positions: RowPositions) -> Change:
     assert comparison.before is not None and comparison.after is not None
-    series, base, head = lane.series[index], places.commits[comparison.base], places.commits[comparison.head]
+    series, base, head = lane.series[index], positions.commits[comparison.base], positions.commits[comparison.head]
     kind = kind_of(comparison.before, comparison.after, series.direction)
     speedup, interval, lower = comparison.speedup, comparison.interval, Direction.LOWER_IS_BETTER
     if speedup and (series.direction is lower) != (comparison.direction is lower):  # the direction was set since
         speedup, interval = 1 / speedup, interval and (1 / interval[1], 1 / interval[0])
-    between = places.unmeasured(base, head)
+    between = positions.unmeasured(base, head)
     adjacent = comparison.adjacent and not between  # a backported release may have come between them since
     return Change(
         case=series.case,

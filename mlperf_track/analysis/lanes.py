@@ -57,7 +57,7 @@ class Stretch:
 
 
 @dataclass(frozen=True)
-class Track:
+class LanePlan:
     """A lane before its values are laid out."""
 
     id: str
@@ -65,9 +65,9 @@ class Track:
     stretches: list[Stretch]
 
 
-def find_tracks(
+def plan_lanes(
     runs: Sequence[Run], ranks: Mapping[str, int], machines: Mapping[Path, Mapping[str, str]]
-) -> list[Track]:
+) -> list[LanePlan]:
     """The most recently extended first."""
     hosts: dict[tuple[Setup, str], dict[int, list[Run]]] = defaultdict(lambda: defaultdict(list))
     in_order = sorted(runs, key=lambda run: (ranks[run.header.commit], run.header.started_at, run.machine))
@@ -77,8 +77,8 @@ def find_tracks(
     for (setup, _), rows in hosts.items():
         _place_host(rows, setup, by_setup[setup])
     chains = _chain([stretch for stretches in by_setup.values() for stretch in stretches])
-    tracks = _named(chains)
-    return sorted(tracks, key=lambda track: (-max(track.stretches[-1].rows), track.label))
+    plans = _named(chains)
+    return sorted(plans, key=lambda plan: (-max(plan.stretches[-1].rows), plan.label))
 
 
 def _setups(runs: Sequence[Run], machines: Mapping[Path, Mapping[str, str]]) -> list[Setup]:
@@ -125,7 +125,7 @@ def _place_host(rows: dict[int, list[Run]], setup: Setup, stretches: list[Stretc
 
 def _overlap(some: list[Run], others: list[Run]) -> bool:
     """Hosts that shared out the suite between them did not measure the same thing."""
-    mine, theirs = (np.concatenate([run.slots[~np.isnan(run.values)] for run in runs]) for runs in (some, others))
+    mine, theirs = (np.concatenate([run.case_ids[~np.isnan(run.values)] for run in runs]) for runs in (some, others))
     return bool(np.isin(mine, theirs).any()) or not (mine.size and theirs.size)
 
 
@@ -153,9 +153,9 @@ def _can_follow(new: Stretch, old: Stretch) -> bool:
     return new.setup != old.setup and (same_hardware or not new.machines.isdisjoint(old.machines))
 
 
-def _named(chains: list[list[Stretch]]) -> list[Track]:
+def _named(chains: list[list[Stretch]]) -> list[LanePlan]:
     """An id comes from a lane's first run, so that new results don't change it. A label tells of its newest."""
-    tracks: list[Track] = []
+    plans: list[LanePlan] = []
     labels = [_label(chain) for chain in chains]
     for chain, label in zip(chains, labels, strict=True):
         first = chain[0].runs[0]
@@ -164,9 +164,9 @@ def _named(chains: list[list[Stretch]]) -> list[Track]:
         digest = hashlib.sha256(ascii(origin).encode()).hexdigest()[:6]
         if labels.count(label) > 1:
             label += f" · {dict(chain[-1].setup.hardware).get('CPU', first.machine)}"
-        name = _unused(f"{slug.strip('-.') or 'lane'}-{digest}", {track.id for track in tracks}, "{}-{}")
-        tracks.append(Track(name, _unused(label, {track.label for track in tracks}, "{} ({})"), chain))
-    return tracks
+        name = _unused(f"{slug.strip('-.') or 'lane'}-{digest}", {plan.id for plan in plans}, "{}-{}")
+        plans.append(LanePlan(name, _unused(label, {plan.label for plan in plans}, "{} ({})"), chain))
+    return plans
 
 
 def _label(chain: list[Stretch]) -> str:

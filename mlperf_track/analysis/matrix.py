@@ -1,4 +1,4 @@
-"""Lays a track's runs out as a lane: rows of commits, columns of series."""
+"""Lays a plan's runs out as a lane: rows of commits, columns of series."""
 
 import dataclasses
 import functools
@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlperf_track.analysis.columns import ANY_VERSION, NOT_SELECTED, Columns
-from mlperf_track.analysis.lanes import Stretch, Track, differences
-from mlperf_track.analysis.ordering import Order
+from mlperf_track.analysis.lanes import LanePlan, Stretch, differences
+from mlperf_track.analysis.ordering import CommitOrder
 from mlperf_track.model.benchmarks import RunFacts, State
 from mlperf_track.model.series import NOT_SELECTED_REASON, Break, Lane, Series
 from mlperf_track.store.results import read_reasons
@@ -35,20 +35,20 @@ class _Row:
 
 
 def build_lane(
-    track: Track,
+    plan: LanePlan,
     is_shown: Callable[[Run], bool],
-    order: Order,
+    order: CommitOrder,
     columns: Columns,
     facts: Mapping[Path, RunFacts],
     left_out: Counter[str],
 ) -> Lane | None:
     """None if nothing of it is shown. Values that don't get a cell are counted in `left_out`."""
     rows = []
-    for stretch in track.stretches:
+    for stretch in plan.stretches:
         for _, runs in sorted(stretch.rows.items()):
             shown = [run for run in runs if is_shown(run)]
-            selected = [int(np.count_nonzero(columns.column.take(run.slots) != NOT_SELECTED)) for run in shown]
-            left_out[NOT_SELECTED_REASON] += sum(len(run.slots) for run in shown) - sum(selected)
+            selected = [int(np.count_nonzero(columns.column.take(run.case_ids) != NOT_SELECTED)) for run in shown]
+            left_out[NOT_SELECTED_REASON] += sum(len(run.case_ids) for run in shown) - sum(selected)
             if any(selected):
                 rows.append(_Row(stretch, sorted(shown, key=lambda run: run.header.started_at)))
     if not rows:
@@ -58,9 +58,9 @@ def build_lane(
     commits = [order.commits[row.runs[0].header.commit] for row in rows]
     row_facts = [next((facts[run.path] for run in reversed(row.runs) if run.path in facts), None) for row in rows]
     return Lane(
-        id=track.id,
-        label=track.label,
-        testbeds=frozenset((run.machine, run.header.env_name) for stretch in track.stretches for run in stretch.runs),
+        id=plan.id,
+        label=plan.label,
+        testbeds=frozenset((run.machine, run.header.env_name) for stretch in plan.stretches for run in stretch.runs),
         commits=commits,
         positions=np.array([order.positions.get(commit.hash, -1) for commit in commits], np.int64),
         series=grid.series(_lane_breaks(rows, row_facts)),
@@ -92,9 +92,9 @@ def _lane_breaks(rows: Sequence[_Row], facts: Sequence[RunFacts | None]) -> dict
 class _Grid:
     def __init__(self, rows: Sequence[_Row], columns: Columns) -> None:
         self._rows, self._columns = rows, columns
-        present = np.zeros(len(columns.slots), bool)
+        present = np.zeros(len(columns.cases), bool)
         for run in (run for row in rows for run in row.runs):
-            present[run.slots] = True
+            present[run.case_ids] = True
         selected = columns.column != NOT_SELECTED
         self._used = np.flatnonzero(np.bincount(columns.column[present & selected]))
         self._place = np.where(selected, np.searchsorted(self._used, columns.column), NOT_SELECTED)
@@ -104,30 +104,36 @@ class _Grid:
         self.low = np.full(shape, np.nan, np.float32)
         self.high = np.full(shape, np.nan, np.float32)
         self.offered = 0
-        self._slots = np.zeros(shape, np.int32)
+        self._case_ids = np.zeros(shape, np.int32)
         for number, row in enumerate(rows):
             self._fill(number, row.runs)
         # Each series' newest value, or its newest row if it has no value
         measured = self.states == _MEASURED
         self._newest = _last_true(np.where(measured.any(axis=0), measured, self.states != _ABSENT))
-        self._newest_slots = self._slots[self._newest, np.arange(shape[1])]
+        self._newest_case_ids = self._case_ids[self._newest, np.arange(shape[1])]
         self._scale_to_newest_ops()
 
     def _fill(self, number: int, runs: list[Run]) -> None:
-        slots, values, states, low, high = (
+        case_ids, values, states, low, high = (
             np.concatenate([getattr(run, name) for run in runs]) if len(runs) > 1 else getattr(runs[0], name)
-            for name in ("slots", "values", "states", "low", "high")
+            for name in ("case_ids", "values", "states", "low", "high")
         )
-        places = self._place.take(slots)
+        places = self._place.take(case_ids)
         chosen = np.flatnonzero(places != NOT_SELECTED)
         self.offered += len(chosen)
         if np.bincount(places.take(chosen)).max() > 1:
             # For one cell: a value before none, the present name before an old one, then the newest run.
-            merit = 2 * (states[chosen] == _MEASURED) + (self._columns.origin[slots[chosen]] == 0)
+            merit = 2 * (states[chosen] == _MEASURED) + (self._columns.origin[case_ids[chosen]] == 0)
             best_first = chosen[np.argsort(merit, kind="stable")[::-1]]
             chosen = best_first[np.unique(places[best_first], return_index=True)[1]]
-        kept = slice(None) if len(chosen) == len(slots) else chosen  # a slice copies nothing
-        pairs = (self._slots, slots), (self.values, values), (self.states, states), (self.low, low), (self.high, high)
+        kept = slice(None) if len(chosen) == len(case_ids) else chosen  # a slice copies nothing
+        pairs = (
+            (self._case_ids, case_ids),
+            (self.values, values),
+            (self.states, states),
+            (self.low, low),
+            (self.high, high),
+        )
         for matrix, source in pairs:
             matrix[number][places[kept]] = source[kept]
 
@@ -135,19 +141,19 @@ class _Grid:
         """A series has one `ops`, so calls of an older size are scaled to it. That keeps their ops/s true."""
         ops = self._columns.ops
         for place in np.flatnonzero(np.isin(self._used, self._columns.column[ops != 1])):
-            factor = ops[self._newest_slots[place]] / ops[self._slots[:, place]]
+            factor = ops[self._newest_case_ids[place]] / ops[self._case_ids[:, place]]
             for matrix in (self.values, self.low, self.high):
                 matrix[:, place] *= factor
 
     def _version_breaks(self) -> dict[int, dict[int, str]]:
         """By column, the rows where the benchmark's version changes. A rename changes it too, but is no break."""
         version, origin = self._columns.version, self._columns.origin
-        last = np.full(len(self._used), -1, np.intp)  # the slot of each column's last value with a version
+        last = np.full(len(self._used), -1, np.intp)  # the case_id of each column's last value with a version
         breaks: dict[int, dict[int, str]] = defaultdict(dict)
-        for number, (slots, states) in enumerate(zip(self._slots, self.states, strict=True)):
-            places = np.flatnonzero((states == _MEASURED) & (slots != last))
-            places = places[version[slots[places]] != ANY_VERSION]
-            new, old = slots[places], last[places]
+        for number, (case_ids, states) in enumerate(zip(self._case_ids, self.states, strict=True)):
+            places = np.flatnonzero((states == _MEASURED) & (case_ids != last))
+            places = places[version[case_ids[places]] != ANY_VERSION]
+            new, old = case_ids[places], last[places]
             for place in places[(old >= 0) & (origin[new] == origin[old])].tolist():
                 breaks[place][number] = BENCHMARK_CHANGED
             last[places] = new
@@ -160,12 +166,14 @@ class _Grid:
         return [
             dataclasses.replace(
                 self._columns.series[column],
-                ops=float(self._columns.ops[slot]),
-                version=None if self._columns.origin[slot] else self._columns.slots[slot][1],
+                ops=float(self._columns.ops[case_id]),
+                version=None if self._columns.origin[case_id] else self._columns.cases[case_id][1],
                 breaks=_as_breaks(own_breaks[place] | lane_breaks) if place in own_breaks else shared,
                 reason=reasons.get(place, ""),
             )
-            for place, (column, slot) in enumerate(zip(self._used.tolist(), self._newest_slots.tolist(), strict=True))
+            for place, (column, case_id) in enumerate(
+                zip(self._used.tolist(), self._newest_case_ids.tolist(), strict=True)
+            )
         ]
 
     def _reasons(self) -> dict[int, str]:
@@ -176,7 +184,7 @@ class _Grid:
         reasons: dict[int, str] = {}
         for place in np.flatnonzero(states != _MEASURED).tolist():
             row = last_rows[place]
-            case, version = self._columns.slots[self._slots[row, place]]
+            case, version = self._columns.cases[self._case_ids[row, place]]
             for run in self._rows[row].runs:
                 reasons[place] = recorded(run.path).get((case, version, State(states[place]))) or reasons.get(place, "")
         return reasons

@@ -15,14 +15,14 @@ _NAMED_COMMITS = 3
 
 
 @dataclass(frozen=True)
-class Order:
+class CommitOrder:
     commits: dict[str, Commit]  # by the hash that the results give
     ranks: dict[str, int]  # likewise
     positions: dict[str, int]  # in the first-parent history, by full hash
     warnings: list[str]
 
 
-def order_commits(runs: Sequence[Run], repository: Repository | None, described: Mapping[str, Commit]) -> Order:
+def order_commits(runs: Sequence[Run], repository: Repository | None, described: Mapping[str, Commit]) -> CommitOrder:
     """`described` gives subjects and authors for commits that no repository knows."""
     by_date = sorted(runs, key=lambda run: (run.header.date, run.header.started_at, run.header.commit))
     stored = {
@@ -36,10 +36,10 @@ def order_commits(runs: Sequence[Run], repository: Repository | None, described:
         except TrackError as error:  # such as one without a commit yet
             problem = f"can't be read ({error})"
     warnings = [f"The repository {problem}, so commits are ordered by date"] if stored else []
-    return Order(stored, {name: rank for rank, name in enumerate(stored)}, {}, warnings)
+    return CommitOrder(stored, {name: rank for rank, name in enumerate(stored)}, {}, warnings)
 
 
-def _by_repository(stored: dict[str, Commit], repository: Repository) -> Order:
+def _by_repository(stored: dict[str, Commit], repository: Repository) -> CommitOrder:
     positions, known = repository.mainline, repository.lookup(stored)
     by_hash = {commit.hash: commit for commit in known.values()}
     ordered = [by_hash[name] for name in repository.order(by_hash)]
@@ -51,7 +51,7 @@ def _by_repository(stored: dict[str, Commit], repository: Repository) -> Order:
 
     ranks = {commit.hash: rank for rank, commit in enumerate(_merged_by_date(ordered, unknown))}
     commits = stored | known
-    return Order(commits, {name: ranks[commit.hash] for name, commit in commits.items()}, positions, warnings)
+    return CommitOrder(commits, {name: ranks[commit.hash] for name, commit in commits.items()}, positions, warnings)
 
 
 def _merged_by_date(ordered: list[Commit], unknown: list[Commit]) -> list[Commit]:
@@ -63,7 +63,7 @@ def _merged_by_date(ordered: list[Commit], unknown: list[Commit]) -> list[Commit
     return [commit for _, commit in sorted(placed, key=lambda pair: pair[0])]
 
 
-def hashes_in_range(commit_range: str, order: Order, repository: Repository | None) -> set[str]:
+def hashes_in_range(commit_range: str, order: CommitOrder, repository: Repository | None) -> set[str]:
     """Full hashes. Without the repository, a range can only run between stored commits."""
     if repository is not None:
         return set(repository.hashes(commit_range))

@@ -12,7 +12,7 @@ from mlperf_track.project import Project
 from mlperf_track.store.catalog import LISTING, Catalog
 from mlperf_track.store.importers.importing import as_source, read_foreign
 from mlperf_track.store.importers.source import ImportedRun
-from mlperf_track.store.runs import Slot, SlotTable, read_run
+from mlperf_track.store.runs import CaseTable, VersionedCase, read_run
 from mlperf_track.store.triage import load_decisions
 
 
@@ -26,7 +26,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Side:
+class RunValues:
     name: str  # a commit's hash, or a file's path
     commit: str
     machine: str
@@ -36,7 +36,7 @@ class Side:
     row: int | None = None  # in its lane; None for a file
 
 
-def stored_side(lane: Lane, row: int) -> Side:
+def stored_side(lane: Lane, row: int) -> RunValues:
     readings = {
         series.case: Reading(
             series, State(state), value, series.ops, series.version if _is_newest(series, row) else None
@@ -46,14 +46,14 @@ def stored_side(lane: Lane, row: int) -> Side:
     }
     machine, env_name = max(lane.testbeds)
     commit_hash = lane.commits[row].hash
-    return Side(commit_hash, commit_hash, machine, env_name, dict(lane.setup), readings, row)
+    return RunValues(commit_hash, commit_hash, machine, env_name, dict(lane.setup), readings, row)
 
 
 def _is_newest(series: Series, row: int) -> bool:
     return not series.breaks or series.breaks[-1].row <= row
 
 
-def file_side(project: Project, path: Path, selection: Selection) -> Side:
+def file_side(project: Project, path: Path, selection: Selection) -> RunValues:
     content = read_foreign(path)
     if "commit_hash" in content:
         return _asv_side(project, path, selection)
@@ -63,42 +63,42 @@ def file_side(project: Project, path: Path, selection: Selection) -> Side:
     return _imported_side(project, path, runs[0], selection)
 
 
-def _asv_side(project: Project, path: Path, selection: Selection) -> Side:
-    table = SlotTable()
+def _asv_side(project: Project, path: Path, selection: Selection) -> RunValues:
+    table = CaseTable()
     run = read_run(path, table)
     own_folder = path.absolute().parent.parent
     catalog = Catalog(own_folder if (own_folder / LISTING).exists() else project.store.folder)
-    values = zip(run.slots.tolist(), map(State, run.states.tolist()), run.values.tolist(), strict=True)
+    values = zip(run.case_ids.tolist(), map(State, run.states.tolist()), run.values.tolist(), strict=True)
     readings = _readings(
-        project, catalog, selection, {table.slots[slot]: (state, value) for slot, state, value in values}
+        project, catalog, selection, {table.cases[case_id]: (state, value) for case_id, state, value in values}
     )
     header = run.header
     setup = hardware_of(header.params) | {"Python": header.python}
-    return Side(str(path), header.commit, run.machine, header.env_name, setup, readings)
+    return RunValues(str(path), header.commit, run.machine, header.env_name, setup, readings)
 
 
-def _imported_side(project: Project, path: Path, run: ImportedRun, selection: Selection) -> Side:
+def _imported_side(project: Project, path: Path, run: ImportedRun, selection: Selection) -> RunValues:
     benchmarks = [value.benchmark for value in run.values]
-    values: dict[Slot, tuple[State, float]] = {
+    values: dict[VersionedCase, tuple[State, float]] = {
         (Case(benchmark.name), benchmark.version): (State.MEASURED, value.cell["result"])
         for benchmark, value in zip(benchmarks, run.values, strict=True)
     }
     readings = _readings(project, Catalog(project.store.folder, benchmarks), selection, values)
     testbed = run.testbed
     setup = hardware_of(testbed.machine) | {"Python": testbed.python}
-    return Side(str(path), run.commit.hash, testbed.machine_name, testbed.env_name, setup, readings)
+    return RunValues(str(path), run.commit.hash, testbed.machine_name, testbed.env_name, setup, readings)
 
 
 def _readings(
-    project: Project, catalog: Catalog, selection: Selection, values: dict[Slot, tuple[State, float]]
+    project: Project, catalog: Catalog, selection: Selection, values: dict[VersionedCase, tuple[State, float]]
 ) -> dict[Case, Reading]:
     """With the renames, directions and mutes that stored results get."""
     config = project.config
     columns = assign_columns(list(values), catalog, config.settings, selection, load_decisions(config))
     readings = {}
-    for slot, ((_, version), (state, value)) in enumerate(values.items()):
-        if columns.column[slot] >= 0:
-            series = columns.series[columns.column[slot]]
-            known_version = None if columns.origin[slot] else version
-            readings[series.case] = Reading(series, state, value, float(columns.ops[slot]), known_version)
+    for case_id, ((_, version), (state, value)) in enumerate(values.items()):
+        if columns.column[case_id] >= 0:
+            series = columns.series[columns.column[case_id]]
+            known_version = None if columns.origin[case_id] else version
+            readings[series.case] = Reading(series, state, value, float(columns.ops[case_id]), known_version)
     return readings

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mlperf_track.analysis.columns import assign_columns
-from mlperf_track.analysis.lanes import Track, find_tracks
+from mlperf_track.analysis.lanes import LanePlan, plan_lanes
 from mlperf_track.analysis.matrix import build_lane
 from mlperf_track.analysis.ordering import hashes_in_range, order_commits
 from mlperf_track.model.benchmarks import RunFacts, Selection
@@ -35,29 +35,29 @@ def load_timeline(project: Project, commit_range: str | None = None, selection: 
         pool.submit(lambda: repository and repository.mainline)  # a head start: ordering meets any error again
         scan = scan_results(store.folder)
         ordering = pool.submit(order_commits, scan.runs, repository, store.imported_commits())
-        columns = assign_columns(scan.slots, catalog, project.config.settings, selection, decisions)
+        columns = assign_columns(scan.cases, catalog, project.config.settings, selection, decisions)
     order = ordering.result()
     wanted = hashes_in_range(commit_range, order, repository) if commit_range and scan.runs else None
 
     left_out = Counter({UNUSABLE: sum(sum(run.unusable.values()) for run in scan.runs)})
-    values_read = left_out[UNUSABLE] + sum(len(run.slots) for run in scan.runs)
+    values_read = left_out[UNUSABLE] + sum(len(run.case_ids) for run in scan.runs)
     hidden = set()
     for run in scan.runs:
         commit_hash = order.commits[run.header.commit].hash
         excluded = decisions.excludes(commit_hash, run.machine)
         if excluded or (wanted is not None and commit_hash not in wanted):
-            left_out[EXCLUDED if excluded else OUTSIDE_RANGE] += len(run.slots)
+            left_out[EXCLUDED if excluded else OUTSIDE_RANGE] += len(run.case_ids)
             hidden.add(run.path)
 
-    # Tracks come from all runs, so that a lane has the same id in every range and selection.
-    tracks = find_tracks(scan.runs, order.ranks, scan.machines)
+    # Lanes are planned from all runs, so that a lane has the same id in every range and selection.
+    plans = plan_lanes(scan.runs, order.ranks, scan.machines)
     facts = _newest_facts(scan.runs)
-    lanes = [build_lane(track, lambda run: run.path not in hidden, order, columns, facts, left_out) for track in tracks]
+    lanes = [build_lane(plan, lambda run: run.path not in hidden, order, columns, facts, left_out) for plan in plans]
     comparisons = store.comparisons()
     with_runs = {(run.machine, run.header.env_name) for run in scan.runs}
     runless = [each for each in comparisons if each.hardware and (each.machine, each.env_name) not in with_runs]
     return Timeline(
-        lanes=[_with_hosts(lane, track, runless) for lane, track in zip(lanes, tracks, strict=True) if lane],
+        lanes=[_with_hosts(lane, plan, runless) for lane, plan in zip(lanes, plans, strict=True) if lane],
         comparisons=comparisons,
         explanations=store.explanations(),
         warnings=[*catalog.warnings, *scan.warnings, *order.warnings, *columns.warnings],
@@ -66,12 +66,12 @@ def load_timeline(project: Project, commit_range: str | None = None, selection: 
     )
 
 
-def _with_hosts(lane: Lane, track: Track, comparisons: Sequence[Comparison]) -> Lane:
+def _with_hosts(lane: Lane, plan: LanePlan, comparisons: Sequence[Comparison]) -> Lane:
     """A cluster's worker may have done only comparisons. They count for the lanes of its hardware."""
     hosts = {
         (each.machine, each.env_name)
         for each in comparisons
-        if any(stretch.setup.fits(dict(each.hardware), each.env_name) for stretch in track.stretches)
+        if any(stretch.setup.fits(dict(each.hardware), each.env_name) for stretch in plan.stretches)
     }
     return replace(lane, testbeds=lane.testbeds | hosts)
 

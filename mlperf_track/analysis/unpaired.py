@@ -12,7 +12,7 @@ import numpy as np
 from mlperf_track.analysis.lanes import differences
 from mlperf_track.analysis.matrix import BENCHMARK_CHANGED
 from mlperf_track.analysis.ordering import resolve_commit
-from mlperf_track.analysis.readings import Reading, Side, file_side, stored_side
+from mlperf_track.analysis.readings import Reading, RunValues, file_side, stored_side
 from mlperf_track.analysis.timeline import load_timeline
 from mlperf_track.model.benchmarks import Case, Selection, State
 from mlperf_track.model.errors import TrackError
@@ -39,7 +39,7 @@ def compare_stored(project: Project, base: str, head: str, selection: Selection,
     return [comparison for pair in pairs for comparison in pair.compare(threshold, family)]
 
 
-def _sides(project: Project, name: str, lanes: list[Lane], selection: Selection) -> Side | dict[str, Side]:
+def _sides(project: Project, name: str, lanes: list[Lane], selection: Selection) -> RunValues | dict[str, RunValues]:
     """A file's run, or a commit's runs by lane."""
     if Path(name).suffix in (".json", ".js") or Path(name).is_file():
         return file_side(project, Path(name), selection)
@@ -55,22 +55,26 @@ def _sides(project: Project, name: str, lanes: list[Lane], selection: Selection)
     }
 
 
-def _pairs(base: Side | dict[str, Side], head: Side | dict[str, Side], lanes: list[Lane]) -> list["_Pair"]:
-    files = [side for side in (base, head) if isinstance(side, Side)]
-    usable = [lane for lane in lanes if all(isinstance(side, Side) or lane.id in side for side in (base, head))]
+def _pairs(
+    base: RunValues | dict[str, RunValues], head: RunValues | dict[str, RunValues], lanes: list[Lane]
+) -> list["_Pair"]:
+    files = [side for side in (base, head) if isinstance(side, RunValues)]
+    usable = [lane for lane in lanes if all(isinstance(side, RunValues) or lane.id in side for side in (base, head))]
     if files:
         usable = _lane_of(files[-1], usable)
-    if isinstance(base, Side) and isinstance(head, Side):
+    if isinstance(base, RunValues) and isinstance(head, RunValues):
         return [_Pair(base, head, usable[0] if usable else None)]
     return [
         _Pair(
-            base if isinstance(base, Side) else base[lane.id], head if isinstance(head, Side) else head[lane.id], lane
+            base if isinstance(base, RunValues) else base[lane.id],
+            head if isinstance(head, RunValues) else head[lane.id],
+            lane,
         )
         for lane in usable
     ]
 
 
-def _lane_of(file: Side, lanes: list[Lane]) -> list[Lane]:
+def _lane_of(file: RunValues, lanes: list[Lane]) -> list[Lane]:
     """The lane, if any, that this run would continue: by its host's name, else by its hardware."""
     alike = [lane for lane in lanes if any(env_name == file.env_name for _, env_name in lane.testbeds)]
     named = [lane for lane in alike if (file.machine, file.env_name) in lane.testbeds]
@@ -85,8 +89,8 @@ def _differences(before: dict[str, str], after: dict[str, str]) -> list[str]:
 
 @dataclass
 class _Pair:
-    base: Side
-    head: Side
+    base: RunValues
+    head: RunValues
     lane: Lane | None
 
     def __post_init__(self) -> None:

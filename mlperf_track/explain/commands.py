@@ -103,7 +103,7 @@ def _side_job(options: Options) -> Depth:
 
 
 def _targets(session: Session, base: Commit, head: Commit, selection: Selection) -> list[Target]:
-    return select(session.discovery.at_first_working([head, base]), selection, session.lab.suite.size)
+    return select(session.discovery.at_first_working([head, base]), selection, session.local.suite.size)
 
 
 def _evidence(session: Session, base: Commit, head: Commit, selection: Selection) -> Evidence:

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mlperf_track.explain import surroundings
-from mlperf_track.explain.carriers import weigh_packages
+from mlperf_track.explain import differences
 from mlperf_track.explain.outputs import compare_outputs
+from mlperf_track.explain.packages import weigh_packages
 from mlperf_track.explain.ranking import explained_share, rank_edited, rank_operators
 from mlperf_track.explain.recording import Recording, Sides, at_last_look, both_sides, record
 from mlperf_track.explain.source import trace_to_source
@@ -79,11 +79,11 @@ def _examine(
     }
     identical = session.environment.content_key(base.hash) == session.environment.content_key(head.hash)
     try:
-        with both_sides(session.lab, (base.hash, head.hash)) as sides, tempfile.TemporaryDirectory() as folder:
+        with both_sides(session.local, (base.hash, head.hash)) as sides, tempfile.TemporaryDirectory() as folder:
             patience = Budget(0 if identical else depth.patience)
             record(sides, list(recordings.values()), Path(folder), session.options.budget, patience)
-            packages = tuple(surroundings.moved_packages(session.project, sides))
-            stored = surroundings.moved_in_stored_runs(session, base.hash, head.hash, sides)
+            packages = tuple(differences.moved_packages(session.project, sides))
+            stored = differences.moved_in_stored_runs(session, base.hash, head.hash, sides)
             blank = [replace(each, dependencies=packages, system=tuple(stored)) for each in blank]
             return [
                 _conclude(each, recordings[each.case], sides, identical)
@@ -107,7 +107,7 @@ def _obstacle(target: Target, comparison: Comparison) -> str:
 
 
 def _conclude(explanation: Explanation, recording: Recording, sides: Sides, identical: bool) -> Explanation:
-    settings = surroundings.moved_settings(sides, [side["system"] for side in recording.surroundings])
+    settings = differences.moved_settings(sides, [side["system"] for side in recording.runtime])
     explanation = replace(explanation, system=(*settings, *explanation.system))
     if not at_last_look(recording.functions):
         return replace(explanation, notes=(f"Not profiled: {recording.failure}" if recording.failure else OUT_OF_TIME,))
@@ -123,14 +123,14 @@ def _conclude(explanation: Explanation, recording: Recording, sides: Sides, iden
 
 
 def _with_functions(explanation: Explanation, recording: Recording) -> Explanation:
-    scale, ranking, roots = recording.scale, recording.ranking(), [side["roots"] for side in recording.surroundings]
+    scale, ranking, roots = recording.scale, recording.ranking(), [side["roots"] for side in recording.runtime]
     functions = ranking.sure[:MOST_FUNCTIONS]
     operator_rounds = at_last_look(recording.operators)
     share = explained_share(functions, scale) if recording.differs else None
     return replace(
         explanation,
-        functions=surroundings.mark_touched(functions, roots),
-        edited=surroundings.mark_touched(rank_edited(recording.functions, scale) if functions else (), roots),
+        functions=differences.mark_touched(functions, roots),
+        edited=differences.mark_touched(rank_edited(recording.functions, scale) if functions else (), roots),
         operators=tuple(rank_operators(operator_rounds, scale)[:MOST_FUNCTIONS]) if operator_rounds else (),
         explained_share=share,
         notes=tuple(_notes(recording, share, ranking.is_settled)),

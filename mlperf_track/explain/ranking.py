@@ -33,8 +33,8 @@ class Ranking:
     @property
     def is_settled(self) -> bool:
         """More rounds would hardly change what is reported."""
-        doubts, found = ([abs(change.difference) for change in changes] for changes in (self.doubtful, self.sure))
-        return sum(doubts) <= MATTERS * sum(found) and doubts[:1] <= found[:1]
+        unclear, found = ([abs(change.difference) for change in changes] for changes in (self.doubtful, self.sure))
+        return sum(unclear) <= MATTERS * sum(found) and unclear[:1] <= found[:1]
 
 
 def rank_functions(rounds: Sequence[Round], scale: Scale) -> Ranking:

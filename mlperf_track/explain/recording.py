@@ -15,7 +15,7 @@ from typing import Any
 from mlperf_track.explain.profiles import Round, from_entries, from_operators, typical
 from mlperf_track.explain.ranking import Ranking, Scale, rank_functions
 from mlperf_track.measure.envs.base import Overrides
-from mlperf_track.measure.lab import Lab
+from mlperf_track.measure.local import LocalExecutor
 from mlperf_track.measure.process import CaseFailed, CaseSkipped
 from mlperf_track.measure.progress import Budget, Ticker
 from mlperf_track.measure.side import Side
@@ -44,7 +44,7 @@ class Recording:
     functions: list[Round] = field(default_factory=list)
     operators: list[Round] = field(default_factory=list)
     outputs: tuple[list[Any], list[Any]] = field(default_factory=lambda: ([], []))
-    surroundings: list[dict[str, Any]] = field(default_factory=list)  # the base's and the head's
+    runtime: list[dict[str, Any]] = field(default_factory=list)  # the base's and the head's
     with_builtins: Round = field(default_factory=lambda: ({}, {}))
     cpu_time: bool = False  # the clock of the profiles
     failure: str = ""
@@ -64,18 +64,20 @@ def at_last_look(rounds: list[Round]) -> list[Round]:
 
 
 @contextlib.contextmanager
-def both_sides(lab: Lab, commits: Sequence[str], overrides: Sequence[Overrides] = ({}, {})) -> Iterator[Sides]:
+def both_sides(
+    local: LocalExecutor, commits: Sequence[str], overrides: Sequence[Overrides] = ({}, {})
+) -> Iterator[Sides]:
     """Raises BuildError."""
     sides = {}
     with contextlib.ExitStack() as stack:
-        for slot, index in sorted(zip(lab.slots(*commits), (0, 1), strict=True)):
-            installation = stack.enter_context(lab.environment.install(commits[index], slot, overrides[index]))
-            sides[index] = stack.enter_context(Side(installation, lab.suite))
+        for slot, index in sorted(zip(local.slots(*commits), (0, 1), strict=True)):
+            installation = stack.enter_context(local.environment.install(commits[index], slot, overrides[index]))
+            sides[index] = stack.enter_context(Side(installation, local.suite))
         yield sides[0], sides[1]
 
 
 def record(sides: Sides, recordings: Sequence[Recording], folder: Path, budget: Budget, patience: Budget) -> None:
-    """Fill the recordings in. Once `patience` is spent, doubts are no reason for more rounds."""
+    """Fill the recordings in. Once `patience` is spent, unclear functions are no reason for more rounds."""
     active = list(recordings)
     ticker = Ticker()
     while active and budget.left:
@@ -121,7 +123,7 @@ def _round(sides: Sides, recording: Recording, folder: Path) -> None:
         for side in sides:
             side.call("hold_core", core=core)
     if not done:
-        recording.surroundings = [side.call("surroundings") for side in sides]
+        recording.runtime = [side.call("runtime") for side in sides]
         recording.with_builtins = _turn(sides, number=number, cpu_time=False, builtins=True)
     if one_core and not recording.cpu_time and _cpu_clock_is_better(sides, recording, number):
         recording.cpu_time = True
@@ -137,7 +139,7 @@ def _round(sides: Sides, recording: Recording, folder: Path) -> None:
 
 def _cpu_clock_is_better(sides: Sides, recording: Recording, number: int) -> bool:
     """It is slow to read, but deaf to other programs: take the clock that adds less foreign time."""
-    overhead = min(side["cpu_time_overhead"] for side in recording.surroundings)
+    overhead = min(side["cpu_time_overhead"] for side in recording.runtime)
     calls = (sum(cost.calls for cost in profile.values()) for profile in recording.with_builtins)
     cost = max(count * overhead / seconds for count, seconds in zip(calls, recording.seconds, strict=True))
     if cost <= CHEAP_CLOCK:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from packaging.version import InvalidVersion, Version
 
-from mlperf_track.explain.carriers import carriers
+from mlperf_track.explain.packages import responsible_packages
 from mlperf_track.history.command import without_credentials
 from mlperf_track.history.git import Repository
 from mlperf_track.measure.envs.library import builds_library
@@ -70,7 +70,9 @@ def _release_behind(project: Project, explanation: Explanation) -> Difference | 
     unweighed = [each for each in moved if each.speedup is None]
     tracked = [each for each in unweighed if project.releases and each.name == project.name]
     suspects = (
-        carriers(explanation) or tracked or (unweighed if len(moved) == 1 and not builds_library(project) else [])
+        responsible_packages(explanation)
+        or tracked
+        or (unweighed if len(moved) == 1 and not builds_library(project) else [])
     )
     return next((each for each in suspects if each.before and each.after), None)
 

@@ -1,4 +1,4 @@
-"""Units of work for a lab, and what comes back. All are plain values, so they can travel to another machine."""
+"""Units of work for an executor, and what comes back. All are plain values, so they can travel to another machine."""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -11,7 +11,7 @@ from functools import cached_property
 from mlperf_track.measure.discovery import Discovery
 from mlperf_track.measure.environments import Environment, environments
 from mlperf_track.measure.jobs import CompareJob, Executor, Measured, RunJob
-from mlperf_track.measure.lab import Lab
+from mlperf_track.measure.local import LocalExecutor
 from mlperf_track.measure.progress import Budget, Progress
 from mlperf_track.measure.suite import SuiteOptions, Target
 from mlperf_track.measure.verdicts import IDENTICAL_FILES, NO_SIGN, OUT_OF_TIME, from_identical_files
@@ -41,17 +41,17 @@ class Options:
 class Session:
     """The work of one command in one asv environment."""
 
-    def __init__(self, project: Project, lab: Lab, executor: Executor, options: Options) -> None:
+    def __init__(self, project: Project, local: LocalExecutor, executor: Executor, options: Options) -> None:
         self.project = project
-        self.lab = lab
+        self.local = local
         self.executor = executor
         self.options = options
         self.threshold = options.threshold or project.config.settings.threshold
-        self.discovery = Discovery(executor, lab.environment, lab.suite, project.cache / "discovery")
+        self.discovery = Discovery(executor, local.environment, local.suite, project.cache / "discovery")
 
     @property
     def environment(self) -> Environment:
-        return self.lab.environment
+        return self.local.environment
 
     @property
     def testbed_names(self) -> set[tuple[str, str]]:
@@ -200,9 +200,9 @@ def open_sessions(project: Project, options: Options) -> Iterator[list[Session]]
     if project.config.path is None:
         raise TrackError("there is no asv.conf.json here: pass --config, or write one with `mlperf-track init`")
     suite = suite_options(project, options.size)
-    labs = [Lab(environment, suite) for environment in environments(project)]
+    local_executors = [LocalExecutor(environment, suite) for environment in environments(project)]
     if options.scheduler is None:
-        yield [Session(project, lab, lab, options) for lab in labs]
+        yield [Session(project, local, local, options) for local in local_executors]
         return
     if importlib.util.find_spec("distributed") is None:
         raise TrackError("--scheduler needs the `dask` extra: pip install 'dask[distributed]'")
@@ -211,7 +211,7 @@ def open_sessions(project: Project, options: Options) -> Iterator[list[Session]]
 
     with connect(options.scheduler, project, suite.size) as cluster:
         yield [
-            Session(project, lab, executor, options)
-            for lab in labs
-            for executor in executors(cluster, lab.environment.testbed.env_name)
+            Session(project, local, executor, options)
+            for local in local_executors
+            for executor in executors(cluster, local.environment.testbed.env_name)
         ]

@@ -6,9 +6,9 @@ from typing import Any
 from mlperf_track.measure.jobs import CompareJob
 from mlperf_track.measure.process import CaseSkipped, CaseTimedOut
 from mlperf_track.measure.suite import Target
-from mlperf_track.model.findings import Comparison, Verdict
+from mlperf_track.model.findings import Comparison, Round, Verdict
 from mlperf_track.model.units import Direction, Kind, kind_of
-from mlperf_track.stats.paired import LOOKS, Estimate, Outcome, Pair
+from mlperf_track.stats.paired import LOOKS, Estimate, Outcome
 
 OUT_OF_TIME = "the budget ran out"
 NO_SIGN = "no sign of a change, so the search moved on"
@@ -21,7 +21,7 @@ def found_nothing(comparison: Comparison) -> bool:
     return comparison.verdict is Verdict.SAME or comparison.reason == NO_SIGN
 
 
-def from_estimate(job: CompareJob, target: Target, estimate: Estimate | None, rounds: Sequence[Pair]) -> Comparison:
+def from_estimate(job: CompareJob, target: Target, estimate: Estimate | None, rounds: Sequence[Round]) -> Comparison:
     if estimate is None:
         return _comparison(job, target, Verdict.INCONCLUSIVE, reason=OUT_OF_TIME)
     before, after, interval = estimate.before, estimate.after, estimate.interval
@@ -35,7 +35,8 @@ def from_estimate(job: CompareJob, target: Target, estimate: Estimate | None, ro
     if target.benchmark.direction is Direction.LOWER_IS_BETTER:
         speedup = speedup and 1 / speedup
         interval = interval and (1 / interval[1], 1 / interval[0])
-    figures = {"before": before, "after": after, "speedup": speedup, "interval": interval, "rounds": tuple(rounds)}
+    levels = tuple((each.base, each.head) for each in rounds)
+    figures = {"before": before, "after": after, "speedup": speedup, "interval": interval, "rounds": levels}
     return _comparison(job, target, verdict, reason=reason, **figures)
 
 

@@ -38,6 +38,22 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
+class Round:
+    """One case in one fresh pair of processes."""
+
+    base: float  # the mean cost of a call, or the value of a case that is no timing
+    head: float
+    typical_ratio: float | None = None  # head / base for the median sample; None where there is a single one
+    calls: int = 1  # timed, on each side
+    warmup_calls: int = 0  # untimed calls before them, the first call among them
+    first_call: tuple[float, float] | None = None  # seconds, on the base and the head
+    seconds: float = 0.0  # of wall time for the timed calls of both sides
+    overhead: float = 0.0  # seconds for everything else: processes, setup and warm-up
+    noise: float = 0.0  # the standard error of head / base, from the round's own samples
+    varied_input: bool = False  # the sides made their input themselves, and it differed
+
+
+@dataclass(frozen=True)
 class Comparison:
     """One case at two commits."""
 

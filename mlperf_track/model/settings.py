@@ -14,6 +14,14 @@ DEFAULT_SAMPLES = 20  # commits that one walk adds, before it bisects
 
 
 @dataclass(frozen=True)
+class Metric:
+    """A number that a command prints."""
+
+    pattern: str  # its first group, in the last match
+    unit: str
+
+
+@dataclass(frozen=True)
 class Settings:
     threshold: float = DEFAULT_THRESHOLD
     higher_is_better: Mapping[str, bool] = field(default_factory=dict)  # by regex on the case's label
@@ -21,6 +29,22 @@ class Settings:
     pins: str | None = None  # a requirements file, relative to the config, that pins the stack
     source_repos: Mapping[str, str] = field(default_factory=dict)  # package → the repository of its releases
     share_process: bool = False  # every benchmark may share a worker, as if it had `shares_process`
+    # The runner: at most one of `pytest`, `script` and `command`, else asv classes. Paths start at the config's folder.
+    pytest: tuple[str, ...] = ()
+    pytest_args: str = ""
+    script: str | None = None
+    command: str | None = None
+    metrics: tuple[Metric, ...] = ()
+    # What the measured environment needs besides the library
+    with_packages: tuple[str, ...] = ()  # "with" in the config; `.[extra]` names the library's own extras
+    with_requirements: tuple[str, ...] = ()
+    python: str | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    timeout: float | None = None  # seconds, for cases that set none themselves
+
+    @property
+    def runner(self) -> str:
+        return next((name for name in ("pytest", "script", "command") if getattr(self, name)), "asv")
 
     def higher_is_better_for(self, label: str) -> bool | None:
         """By the first key that is the label or matches it."""

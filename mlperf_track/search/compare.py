@@ -42,7 +42,7 @@ def _compare(session: Session, base: Commit, head: Commit, selection: Selection,
     benchmarks = session.discovery.at_first_working([head, base])
     with contextlib.suppress(BuildError):  # the comparison itself reports a base that doesn't build
         benchmarks = [*session.discovery.at(base), *benchmarks]
-    targets = {target.case: target for target in select(benchmarks, selection, session.lab.suite.size)}
+    targets = {target.case: target for target in select(benchmarks, selection, session.local.suite.size)}
     wanted = session.unmuted(list(targets.values()))
     muted = sorted(targets.keys() - {target.case for target in wanted})
     results = session.compare_afresh({(base, head): wanted} if wanted else {}, keep=keep)

@@ -41,7 +41,7 @@ def discover_targets(session: Session, commits: Sequence[Commit], selection: Sel
         yield from session.project.repository.commits()[-1:]
 
     benchmarks = session.discovery.at_first_working(attempts())
-    targets = select(benchmarks, selection, session.lab.suite.size)
+    targets = select(benchmarks, selection, session.local.suite.size)
     session.project.store.save_benchmarks(benchmarks)
     return targets
 

@@ -61,7 +61,7 @@ def _level(session: Session, target: Target, result: Measurement | None) -> floa
     if result is None:
         return None
     if result.state is State.FAILED and result.reason.startswith("timed out"):
-        return session.lab.suite.timeout(target.benchmark) if target.benchmark.is_timing else None
+        return session.local.suite.timeout(target.benchmark) if target.benchmark.is_timing else None
     # A busy machine only ever adds time, so the best sample is the one least disturbed.
     return min(result.samples) if result.samples else result.value
 

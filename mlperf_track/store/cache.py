@@ -10,11 +10,11 @@ import numpy as np
 
 from mlperf_track.model.benchmarks import Case
 from mlperf_track.store.files import ignored_folder, locked, replacing
-from mlperf_track.store.runs import Header, Run, SlotTable
+from mlperf_track.store.runs import CaseTable, Header, Run
 from mlperf_track.store.writer import SCRATCH
 
-_FILE = "runs-1.npz"  # raise the number when `read_run` would give another result
-_ARRAYS = ("slots", "values", "states", "low", "high")
+_FILE = "runs-2.npz"  # raise the number when `read_run` would give another result
+_ARRAYS = ("case_ids", "values", "states", "low", "high")
 
 Identity = tuple[str, int, int, int]  # a file's path in the folder, size, and times of modification and change
 
@@ -27,30 +27,30 @@ class _Entry(msgspec.Struct, array_like=True):
 
 
 class _Index(msgspec.Struct):
-    slots: list[tuple[str, tuple[str, ...], str | None]]
+    cases: list[tuple[str, tuple[str, ...], str | None]]
     entries: list[_Entry]
 
 
-def load_cache(folder: Path) -> tuple[SlotTable, dict[Identity, Run]]:
+def load_cache(folder: Path) -> tuple[CaseTable, dict[Identity, Run]]:
     try:
         with (folder / SCRATCH / _FILE).open("rb") as file, np.load(file, allow_pickle=False) as stored:
             index = msgspec.json.decode(stored["index"].tobytes(), type=_Index)
-            slots, values, states, low, high = (stored[name] for name in _ARRAYS)
+            case_ids, values, states, low, high = (stored[name] for name in _ARRAYS)
     except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile):
-        return SlotTable(), {}
+        return CaseTable(), {}
     runs, start = {}, 0
     for entry in index.entries:
         part = slice(start, start + entry.count)
-        arrays = slots[part], values[part], states[part], low[part], high[part]
+        arrays = case_ids[part], values[part], states[part], low[part], high[part]
         runs[entry.identity] = Run(folder / entry.identity[0], entry.header, *arrays, entry.unusable)
         start = part.stop
-    return SlotTable((Case(name, params), version) for name, params, version in index.slots), runs
+    return CaseTable((Case(name, params), version) for name, params, version in index.cases), runs
 
 
-def save_cache(folder: Path, table: SlotTable, runs: Mapping[Identity, Run]) -> None:
+def save_cache(folder: Path, table: CaseTable, runs: Mapping[Identity, Run]) -> None:
     index = _Index(
-        [(case.name, case.params, version) for case, version in table.slots],
-        [_Entry(identity, run.header, run.unusable, len(run.slots)) for identity, run in runs.items()],
+        [(case.name, case.params, version) for case, version in table.cases],
+        [_Entry(identity, run.header, run.unusable, len(run.case_ids)) for identity, run in runs.items()],
     )
     # A read-only folder or a full disk only makes the next read slower.
     with contextlib.suppress(OSError, UnicodeError):

@@ -26,7 +26,7 @@ _NOT_A_NUMBER = -1.7012345678903e308  # marks a string or list where a value bel
 MAX_VALUES = 500_000  # in one file: a short row of failures can stand for very many
 _Milliseconds = Annotated[float, msgspec.Meta(ge=-1e12, le=2.5e14)]  # up to the year 9999
 
-Slot = tuple[Case, str | None]  # a case, and the version of its benchmark
+VersionedCase = tuple[Case, str | None]  # a case, and the version of its benchmark
 
 
 class Header(msgspec.Struct, frozen=True):
@@ -46,7 +46,7 @@ class Run:
 
     path: Path
     header: Header
-    slots: NDArray[np.int32]  # indices into the SlotTable
+    case_ids: NDArray[np.int32]  # indices into the CaseTable
     values: NDArray[np.float64]
     states: NDArray[np.uint8]
     low: NDArray[np.float32]
@@ -58,12 +58,12 @@ class Run:
         return self.header.params.get("machine") or self.path.parent.name
 
 
-class SlotTable:
+class CaseTable:
     """Numbers each case and version once, so that a run is an array of numbers."""
 
-    def __init__(self, slots: Iterable[Slot] = ()) -> None:
-        self.slots = list(slots)
-        self._numbers = {slot: number for number, slot in enumerate(self.slots)}
+    def __init__(self, cases: Iterable[VersionedCase] = ()) -> None:
+        self.cases = list(cases)
+        self._numbers = {case: number for number, case in enumerate(self.cases)}
         self._rows: dict[tuple[str, bytes, object], list[int]] = {}
 
     def of_row(self, name: str, raw_params: bytes, version: object) -> list[int]:
@@ -81,10 +81,10 @@ class SlotTable:
         version_text = None if version is None else _restored(str(version))
         return [self._number((Case(_restored(name), params), version_text)) for params in cases]
 
-    def _number(self, slot: Slot) -> int:
-        number = self._numbers.setdefault(slot, len(self.slots))
-        if number == len(self.slots):
-            self.slots.append(slot)
+    def _number(self, case: VersionedCase) -> int:
+        number = self._numbers.setdefault(case, len(self.cases))
+        if number == len(self.cases):
+            self.cases.append(case)
         return number
 
 
@@ -114,11 +114,11 @@ _COLUMN_TYPES: dict[str, Any] = {
 }
 
 
-def read_run(path: Path, table: SlotTable) -> Run:
+def read_run(path: Path, table: CaseTable) -> Run:
     """Raises DamagedFileError, NewerFormatError or TooLargeError. A faulty row or value costs only itself."""
     file = _decode(read_bytes(path).removeprefix(codecs.BOM_UTF8), path)
     decode_row = _row_decoder(file.result_columns).decode
-    slots: list[int] = []
+    case_ids: list[int] = []
     values: list[Any] = []
     low: list[float | None] = []
     high: list[float | None] = []
@@ -134,18 +134,18 @@ def read_run(path: Path, table: SlotTable) -> Run:
         if row.result is not None and len(row.result) != count:
             unusable[_restored(name)] = len(row.result)
             continue
-        if len(slots) + count > MAX_VALUES:
+        if len(case_ids) + count > MAX_VALUES:
             raise DamagedFileError(path, f"it is over the limit of {MAX_VALUES:,} values")
         blank = [None] * count
         has_quartiles = row.stats_q_25 and row.stats_q_75 and len(row.stats_q_25) == len(row.stats_q_75) == count
-        slots += numbers
+        case_ids += numbers
         values += row.result or blank
         low += row.stats_q_25 if has_quartiles else blank
         high += row.stats_q_75 if has_quartiles else blank
         started_at = max(started_at, row.started_at or 0)
     header = _header(file, path, int(started_at))
     return _run(
-        path, header, np.array(slots, np.int32), _as_array(values), np.array([low, high], float), unusable, table
+        path, header, np.array(case_ids, np.int32), _as_array(values), np.array([low, high], float), unusable, table
     )
 
 
@@ -201,24 +201,24 @@ def _as_array(values: list[Any]) -> NDArray[np.float64]:
 def _run(
     path: Path,
     header: Header,
-    slots: NDArray[np.int32],
+    case_ids: NDArray[np.int32],
     values: NDArray[np.float64],
     quartiles: NDArray[np.float64],
     unusable: dict[str, int],
-    table: SlotTable,
+    table: CaseTable,
 ) -> Run:
     states = np.full(len(values), State.ABSENT, np.uint8)
     states[np.isnan(values)] = State.FAILED
     states[values == _NAN] = State.SKIPPED
     states[np.abs(values) <= MAX_MAGNITUDE] = State.MEASURED
     usable = states != State.ABSENT
-    for slot in slots[~usable]:
-        name = table.slots[slot][0].name
+    for case_id in case_ids[~usable]:
+        name = table.cases[case_id][0].name
         unusable[name] = unusable.get(name, 0) + 1
     values[states != State.MEASURED] = np.nan
     quartiles[(np.abs(quartiles) > np.finfo(np.float32).max) | (states != State.MEASURED)] = np.nan
     low, high = quartiles[:, usable].astype(np.float32)
-    return Run(path, header, slots[usable], values[usable], states[usable], low, high, unusable)
+    return Run(path, header, case_ids[usable], values[usable], states[usable], low, high, unusable)
 
 
 def _header(file: _File, path: Path, started_at: int) -> Header:

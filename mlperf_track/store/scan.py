@@ -9,7 +9,7 @@ from mlperf_track.model.errors import TrackError
 from mlperf_track.store.cache import Identity, load_cache, save_cache
 from mlperf_track.store.catalog import LISTING
 from mlperf_track.store.files import MEGABYTE, read_object
-from mlperf_track.store.runs import Run, Slot, read_run
+from mlperf_track.store.runs import Run, VersionedCase, read_run
 from mlperf_track.store.updating import MACHINE_FILE
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ _NAMED_BENCHMARKS = 3
 @dataclass(frozen=True)
 class Scan:
     runs: list[Run]
-    slots: list[Slot]
+    cases: list[VersionedCase]
     machines: dict[Path, dict[str, str]]  # each folder's machine.json, where it has a readable one
     warnings: list[str]
 
@@ -48,7 +48,7 @@ def scan_results(folder: Path) -> Scan:
     if sum(identity[1] for identity in runs.keys() - cached.keys()) > WORTH_CACHING_BYTES:
         save_cache(folder, table, runs)
     machines = {parent: _machine(parent) for parent in {run.path.parent for run in runs.values()}}
-    return Scan(list(runs.values()), table.slots, machines, warnings)
+    return Scan(list(runs.values()), table.cases, machines, warnings)
 
 
 def has_results(folder: Path) -> bool:

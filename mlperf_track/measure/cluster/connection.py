@@ -15,7 +15,7 @@ from typing import Any
 import distributed
 from distributed.client import ClosedClientError
 
-from mlperf_track.measure.cluster import station
+from mlperf_track.measure.cluster import dask_side
 from mlperf_track.measure.cluster.messages import RESOURCE, TOPIC, Job, Request
 from mlperf_track.measure.cluster.objects import missing_objects
 from mlperf_track.measure.cluster.shipment import pack
@@ -53,7 +53,7 @@ class Cluster:
         self.inbox: queue.SimpleQueue[tuple[str, object]] = queue.SimpleQueue()  # task keys and their messages
         self._client = client
         self._size = size
-        self._identity = station.identity()
+        self._identity = dask_side.identity()
         self._refused: dict[str, str] = {}
         self._announced: set[str] = set()
         self._check_scheduler()
@@ -94,9 +94,12 @@ class Cluster:
         for tips, addresses in alike.items():
             history, sent = self._shipment.history, False
             for piece in missing_objects(self.project.repository, wanted - tips, tips):
-                addresses, sent = list(self._run(addresses, station.receive_piece, history, piece, self.command)), True
+                addresses, sent = (
+                    list(self._run(addresses, dask_side.receive_piece, history, piece, self.command)),
+                    True,
+                )
             if sent:
-                addresses = list(self._run(addresses, station.receive_tips, history, list(wanted - tips)))
+                addresses = list(self._run(addresses, dask_side.receive_tips, history, list(wanted - tips)))
             for address in addresses:
                 self.admitted[address].tips |= wanted
         return [worker for worker in workers if wanted <= worker.tips and worker.address not in self._refused]
@@ -106,7 +109,7 @@ class Cluster:
         key = f"{self.command}-{uuid.uuid4().hex}"
         placement = {"workers": [worker.address for worker in workers], "resources": {RESOURCE: 1}}
         with self._connected():
-            future = self._client.submit(station.perform, self.command, pickle.dumps(request), key=key, **placement)
+            future = self._client.submit(dask_side.perform, self.command, pickle.dumps(request), key=key, **placement)
         future.add_done_callback(lambda _: self.inbox.put(("", None)))
         return future
 
@@ -123,7 +126,7 @@ class Cluster:
         """It unpickles each task, so it needs our code too."""
         with self._connected():
             try:
-                found = self._client.run_on_scheduler(station.identity)
+                found = self._client.run_on_scheduler(dask_side.identity)
             except OSError:
                 raise
             except Exception:  # Dask wraps the scheduler's ImportError
@@ -135,10 +138,10 @@ class Cluster:
         return f"it has {found}, but this client has {self._identity}. Install the same on both"
 
     def _admit(self, addresses: list[str]) -> None:
-        identities = self._run(addresses, station.identity)
+        identities = self._run(addresses, dask_side.identity)
         self._refused |= {name: self._mismatch(found) for name, found in identities.items() if found != self._identity}
         matching = [address for address in identities if address not in self._refused]
-        for address, answer in self._run(matching, station.admit, self._shipment, self._size).items():
+        for address, answer in self._run(matching, dask_side.admit, self._shipment, self._size).items():
             self.admitted[address] = Worker(address, *answer)
 
     def _run(self, addresses: list[str], function: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
@@ -146,7 +149,7 @@ class Cluster:
         with self._connected():  # to Dask, no addresses can mean all
             answers = self._client.run(function, *arguments, workers=addresses, on_error="return") if addresses else {}
         for address, error in answers.items():
-            if function is station.identity and not isinstance(error, str | OSError):
+            if function is dask_side.identity and not isinstance(error, str | OSError):
                 self._refused[address] = self._mismatch(_UNKNOWN_VERSION)
             elif isinstance(error, Exception):
                 self._refused[address] = str(error).partition("\n")[0] or repr(error)

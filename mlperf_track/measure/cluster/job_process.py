@@ -20,7 +20,7 @@ from mlperf_track.measure.cluster.shipment import Shipment, moved_config
 from mlperf_track.measure.environments import environments
 from mlperf_track.measure.envs.base import digest
 from mlperf_track.measure.jobs import RunJob
-from mlperf_track.measure.lab import Lab
+from mlperf_track.measure.local import LocalExecutor
 from mlperf_track.measure.session import suite_options
 from mlperf_track.model.errors import TrackError
 from mlperf_track.project import Project
@@ -71,14 +71,14 @@ def _results(project: Project, request: Request) -> Iterator[object]:
         yield from (environment.testbed for environment in available)
         return
     (environment,) = (each for each in available if each.testbed.env_name == request.env_name)
-    lab = Lab(environment, suite_options(project, request.size))
+    local = LocalExecutor(environment, suite_options(project, request.size))
     if isinstance(job, DiscoverJob):
-        yield Discovered(lab.discover(job.commit))
+        yield Discovered(local.discover(job.commit))
     elif isinstance(job, RunJob):
-        yield from lab.run([job])
+        yield from local.run([job])
     else:
         hardware = tuple(sorted(environment.testbed.machine.items()))
-        yield from (replace(comparison, hardware=hardware) for comparison in lab.compare([job]))
+        yield from (replace(comparison, hardware=hardware) for comparison in local.compare([job]))
 
 
 def _stop_when_input_closes(main_thread: int) -> None:

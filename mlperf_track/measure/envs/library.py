@@ -12,7 +12,7 @@ from mlperf_track.measure.envs.base import Spec, digest
 from mlperf_track.measure.envs.building import Builder
 from mlperf_track.measure.envs.builds import Build, BuildCache, BuildFacts
 from mlperf_track.measure.envs.distributions import is_from_index
-from mlperf_track.measure.envs.recipes import RUNNER_PACKAGES, Order, Recipe
+from mlperf_track.measure.envs.recipes import RUNNER_PACKAGES, InstallRequest, Recipe
 from mlperf_track.measure.envs.requirements import build_requirements, by_name, is_option
 from mlperf_track.measure.envs.resolver import Stack
 from mlperf_track.measure.envs.slots import Slot
@@ -48,17 +48,17 @@ class LibraryRecipe(Recipe):
     def key(self, commit_hash: str) -> str:
         return digest(self._context, self._sources(commit_hash).key)
 
-    def fill(self, slot: Slot, order: Order) -> list[str]:
-        variables = dict(order.variables)
+    def fill(self, slot: Slot, request: InstallRequest) -> list[str]:
+        variables = dict(request.variables)
         source = slot.checkout
         if self._build or self._install or self._uninstall:
-            source = self._builder.check_out(slot, order.commit)
+            source = self._builder.check_out(slot, request.commit)
             variables["ASV_BUILD_DIR"] = str(source)
         if self._uninstall and slot.state():
             self._builder.run_commands(self._uninstall, slot, slot.prefix, variables)
         with tempfile.TemporaryDirectory(dir=slot.folder) as scratch:
-            build = self._get_build(slot, Order(order.commit, {}, variables), Path(scratch))
-            lines = self._install_requirements(slot, order, build)
+            build = self._get_build(slot, InstallRequest(request.commit, {}, variables), Path(scratch))
+            lines = self._install_requirements(slot, request, build)
             if self._install is not None:
                 variables["ASV_BUILD_CACHE_DIR"] = str(build.wheel.parent if build else slot.folder / _LEFTOVERS)
                 self._builder.run_commands(self._install, slot, source, variables, build.wheel if build else None)
@@ -70,22 +70,22 @@ class LibraryRecipe(Recipe):
         others = {*by_name(lines), *RUNNER_PACKAGES}
         return [name for name, found in slot.distributions().items() if name not in others and not is_from_index(found)]
 
-    def _get_build(self, slot: Slot, order: Order, scratch: Path) -> Build | None:
+    def _get_build(self, slot: Slot, request: InstallRequest, scratch: Path) -> Build | None:
         if self._build == [] or (self._build is None and self._install and not _uses_wheel(self._install)):
             return None
-        sources = self._sources(order.commit)
+        sources = self._sources(request.commit)
         if found := self._cache.find(sources, self._stack.base, scratch):
             return found
-        log.info("Building %s", order.commit[:8])
-        return self._cache.add(sources, lambda output: self._make(slot, order, output))
+        log.info("Building %s", request.commit[:8])
+        return self._cache.add(sources, lambda output: self._make(slot, request, output))
 
-    def _make(self, slot: Slot, order: Order, output: Path) -> BuildFacts:
+    def _make(self, slot: Slot, request: InstallRequest, output: Path) -> BuildFacts:
         base = self._stack.base
         if not self._build:
-            return self._builder.build_wheel(order.commit, output, base, order.variables)
+            return self._builder.build_wheel(request.commit, output, base, request.variables)
         self.sync(slot, base, {})
         before = slot.distributions()
-        variables = {**order.variables, "ASV_BUILD_CACHE_DIR": str(output)}
+        variables = {**request.variables, "ASV_BUILD_CACHE_DIR": str(output)}
         self._builder.run_commands(self._build, slot, Path(variables["ASV_BUILD_DIR"]), variables)
         if not any(output.glob("*.whl")):
             shutil.rmtree(slot.folder / _LEFTOVERS, ignore_errors=True)
@@ -94,16 +94,16 @@ class LibraryRecipe(Recipe):
         added = [f"{name}=={found.version}" for name, found in after if name not in before and is_from_index(found)]
         return BuildFacts([line for line in base if not is_option(line)], added)
 
-    def _install_requirements(self, slot: Slot, order: Order, build: Build | None) -> list[str]:
+    def _install_requirements(self, slot: Slot, request: InstallRequest, build: Build | None) -> list[str]:
         if build is None:
             if not self._build:  # else the commands have just run here, and may have installed the commit themselves
-                self.sync(slot, self._stack.base, order.overrides)
+                self.sync(slot, self._stack.base, request.overrides)
             return self._stack.base
         wheel = read_wheel(build.wheel)
         needs = [] if any("--no-deps" in command for command in self._install or ()) else wheel.requirements
-        date = self.project.repository.resolve(order.commit).date
+        date = self.project.repository.resolve(request.commit).date
         lines = self._stack.around_build(wheel.name, wheel.version, [*needs, *build.facts.added], date)
-        self.sync(slot, lines, order.overrides, replaced=wheel.name if self._install is None else None)
+        self.sync(slot, lines, request.overrides, replaced=wheel.name if self._install is None else None)
         return lines
 
     def _tools(self) -> list[str]:

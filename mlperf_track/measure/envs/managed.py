@@ -10,7 +10,7 @@ from importlib.metadata import version
 from mlperf_track.measure.envs.base import Environment, ExpectedModule, Installation, Overrides, Spec, digest
 from mlperf_track.measure.envs.distributions import STRAY_PACKAGES
 from mlperf_track.measure.envs.library import LibraryRecipe, builds_library
-from mlperf_track.measure.envs.recipes import Order, PinsRecipe, Recipe, ReleaseRecipe
+from mlperf_track.measure.envs.recipes import InstallRequest, PinsRecipe, Recipe, ReleaseRecipe
 from mlperf_track.measure.envs.slots import PAIR, Slot, SlotState, claim_slot
 from mlperf_track.model.errors import BuildError
 from mlperf_track.project import Project
@@ -41,10 +41,10 @@ class ManagedEnvironment(Environment):
 
     @contextmanager
     def install(self, commit_hash: str, slot: int = 0, overrides: Overrides | None = None) -> Iterator[Installation]:
-        order = Order(commit_hash, overrides or {}, self._asv_variables(commit_hash))
+        request = InstallRequest(commit_hash, overrides or {}, self._asv_variables(commit_hash))
         with claim_slot(self.project, self.spec, self._purpose, slot) as held:
-            state = self._holding(held, order)
-            env = {**held.variables(), **self.testbed.env_vars, **order.variables}
+            state = self._holding(held, request)
+            env = {**held.variables(), **self.testbed.env_vars, **request.variables}
             if held.checkout.exists():
                 env["ASV_BUILD_DIR"] = str(held.checkout / (self.project.config.asv.get("repo_subdir") or ""))
             root = held.site_packages
@@ -60,8 +60,8 @@ class ManagedEnvironment(Environment):
     def _content(self, commit_hash: str, overrides: Overrides) -> str:
         return digest(self.content_key(commit_hash), dict(overrides), _RUNNER_VERSION)
 
-    def _holding(self, slot: Slot, order: Order) -> SlotState:
-        content = self._content(order.commit, order.overrides)
+    def _holding(self, slot: Slot, request: InstallRequest) -> SlotState:
+        content = self._content(request.commit, request.overrides)
         if (state := slot.state()) and state.content == content:
             return state
         if content in self._failures:
@@ -70,12 +70,12 @@ class ManagedEnvironment(Environment):
             log.info("Setting up an environment for %s", self.testbed.env_name)
         try:
             with slot.changing():
-                tracked = self._recipe.fill(slot, order)
+                tracked = self._recipe.fill(slot, request)
         except BuildError as error:
             self._failures[content] = error
             raise
         self._unshadow_suite(slot)
-        return slot.save(content, tracked, self._changed_files(order.commit))
+        return slot.save(content, tracked, self._changed_files(request.commit))
 
     def _unshadow_suite(self, slot: Slot) -> None:
         """Some wheels install their own `benchmarks`, which a benchmark's child processes would import for ours."""

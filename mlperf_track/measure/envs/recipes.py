@@ -20,7 +20,7 @@ RUNNER_PACKAGES = ("asv-runner", "pympler")
 
 
 @dataclass(frozen=True)
-class Order:
+class InstallRequest:
     """One request to fill a slot."""
 
     commit: str
@@ -41,7 +41,7 @@ class Recipe(ABC):
         """Names what `fill` would install."""
 
     @abstractmethod
-    def fill(self, slot: Slot, order: Order) -> list[str]:
+    def fill(self, slot: Slot, request: InstallRequest) -> list[str]:
         """Install the commit, and return the packages that stand for it."""
 
     def sync(self, slot: Slot, lines: Sequence[str], overrides: Overrides, replaced: str | None = None) -> None:
@@ -75,9 +75,9 @@ class PinsRecipe(Recipe):
         except BuildError as error:
             return digest(str(error))
 
-    def fill(self, slot: Slot, order: Order) -> list[str]:
-        pins = without(self._pins(order.commit), by_name(self.resolver.matrix))
-        self.sync(slot, self.resolver.resolve([*pins, *self.resolver.matrix]), order.overrides)
+    def fill(self, slot: Slot, request: InstallRequest) -> list[str]:
+        pins = without(self._pins(request.commit), by_name(self.resolver.matrix))
+        self.sync(slot, self.resolver.resolve([*pins, *self.resolver.matrix]), request.overrides)
         return list(by_name(pins))
 
     def _pins(self, commit_hash: str) -> list[str]:
@@ -103,10 +103,10 @@ class ReleaseRecipe(Recipe):
     def key(self, commit_hash: str) -> str:
         return digest(commit_hash, sorted(self._requirement.extras), self._stack.key)
 
-    def fill(self, slot: Slot, order: Order) -> list[str]:
+    def fill(self, slot: Slot, request: InstallRequest) -> list[str]:
         repository, package = self.project.repository, self._requirement.name
-        release = repository.content(repository.files(order.commit)[PIN_FILE]).decode().strip()
+        release = repository.content(repository.files(request.commit)[PIN_FILE]).decode().strip()
         pinned = [loosened(line) for line in self._pins if name_of(line) == package and "[" in line]
         with_extras = f"{package}[{','.join(sorted(self._requirement.extras))}]"
-        self.sync(slot, self._stack.with_requirements(package, [release, with_extras, *pinned]), order.overrides)
+        self.sync(slot, self._stack.with_requirements(package, [release, with_extras, *pinned]), request.overrides)
         return [package]

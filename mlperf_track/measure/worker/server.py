@@ -77,7 +77,7 @@ class Service:
 
         return profiling.profile_operators(self.case.fresh_call, self.case.clock)
 
-    def surroundings(self) -> dict[str, Any]:
+    def runtime(self) -> dict[str, Any]:
         from . import profiling
 
         return {

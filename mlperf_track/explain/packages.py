@@ -48,7 +48,7 @@ def weigh_packages(session: Session, found: Sequence[Explanation], targets: Sequ
     return list(results.values())
 
 
-def carriers(explanation: Explanation) -> list[Difference]:
+def responsible_packages(explanation: Explanation) -> list[Difference]:
     """The packages that, moved alone, gave most of the change."""
     whole = explanation.evidence and explanation.evidence.speedup
     if not whole or whole == 1:
@@ -84,7 +84,7 @@ def _measure_alone(
         if not (left := tuple(target for target in targets if target.case not in results)):
             break
         try:
-            with both_sides(session.lab, (commit, commit), overrides) as sides:
+            with both_sides(session.local, (commit, commit), overrides) as sides:
                 job = CompareJob(commit, commit, left, session.threshold, session.options.budget.left)
                 results |= {result.case: result for result in paired.compare(sides, job) if not result.unusable}
         except TrackError as error:
@@ -98,7 +98,7 @@ def _with_speedup(explanation: Explanation, package: Difference, speedup: float 
 
 
 def _notes(explanation: Explanation, inseparable: Sequence[str]) -> Iterator[str]:
-    if names := [package.name for package in carriers(explanation)]:
+    if names := [package.name for package in responsible_packages(explanation)]:
         yield f"Moved alone, {' or '.join(names)} carries the change."
     elif any(package.speedup for package in explanation.dependencies):
         yield "No package that was measured alone carries most of the change."

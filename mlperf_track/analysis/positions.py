@@ -14,29 +14,29 @@ from mlperf_track.model.series import Lane
 log = logging.getLogger(__name__)
 
 
-class Places:
-    """A row's place is its number. A commit of the tracked history that was only compared lies between two rows."""
+class RowPositions:
+    """A row's position is its number. A commit of the tracked history that was only compared lies between two rows."""
 
     def __init__(
         self, lane: Lane, comparisons: Sequence[Comparison], repository: Repository | None, commit_range: str | None
     ) -> None:
         self._repository = repository
         self._rows = [commit.hash for commit in lane.commits]
-        self._positions = dict(zip(self._rows, lane.positions.tolist(), strict=True))
+        self._in_history = dict(zip(self._rows, lane.positions.tolist(), strict=True))
         self._first_commits: dict[str, float] = {}
         self.commits = {commit.hash: commit for commit in lane.commits}
         self.of: dict[str, float] = {commit: row for row, commit in enumerate(self._rows)}
         pairs = {(each.base, each.head) for each in comparisons if (each.machine, each.env_name) in lane.testbeds}
         if repository is not None and any(end not in self.of for pair in pairs for end in pair):
-            with suppress(TrackError):  # without the tracked branch, only rows have a place
+            with suppress(TrackError):  # without the tracked branch, only rows have a position
                 self._add_compared(repository, pairs, commit_range)
 
     def unmeasured(self, previous: Commit, commit: Commit) -> int | None:
-        start, end = self._positions.get(previous.hash, -1), self._positions.get(commit.hash, -1)
+        start, end = self._in_history.get(previous.hash, -1), self._in_history.get(commit.hash, -1)
         return end - start - 1 if 0 <= start < end else None
 
     def of_first_commit(self, ref: str | None) -> float:
-        """For asv's `regressions_first_commits`: changes count only after this place."""
+        """For asv's `regressions_first_commits`: changes count only after this position."""
         if ref is None:
             return math.inf
         if ref not in self._first_commits:
@@ -71,15 +71,15 @@ class Places:
         wanted = {end for pair in pairs if pair[1] in heads for end in pair} & known.keys()
         self.commits |= known
         self.of |= self._between_rows(repository, wanted)
-        self._positions = history
+        self._in_history = history
 
     def _between_rows(self, repository: Repository, commits: Iterable[str]) -> dict[str, float]:
         rows = {commit: row for row, commit in enumerate(self._rows)}
         ordered = repository.order(repository.lookup([*rows, *commits]))
-        places, place = {}, -1.0
+        positions, position = {}, -1.0
         for commit in ordered:
-            place = places[commit] = rows.get(commit, place + 1 / (len(ordered) + 1))
-        return places
+            position = positions[commit] = rows.get(commit, position + 1 / (len(ordered) + 1))
+        return positions
 
 
 def _reaches(repository: Repository, ancestor: str, commit: str) -> bool:

@@ -18,7 +18,7 @@ from mlperf_track.model.errors import BuildError
 from mlperf_track.model.findings import Comparison
 
 
-class Lab:
+class LocalExecutor:
     """The local `Executor`."""
 
     capacity = 1
