@@ -37,6 +37,7 @@ def assign_columns(
 ) -> Columns:
     cases = dict.fromkeys(case for case, _ in versioned)
     present, warnings = _renamed(list(cases), settings.renames, catalog)
+    selection = selection.among(present.values())
     meanings = [catalog.meaning(case, version) for case, version in versioned]
     # Values in two units are never one series.
     keys = [(present[case], meaning.unit) for (case, _), meaning in zip(versioned, meanings, strict=True)]

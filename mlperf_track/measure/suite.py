@@ -49,6 +49,7 @@ def select(benchmarks: Sequence[Benchmark], selection: Selection, size: str) -> 
 
 
 def _targets(benchmarks: Sequence[Benchmark], selection: Selection, size: str) -> list[Target]:
+    selection = selection.among(case for benchmark in benchmarks for case in benchmark.cases())
     return [
         Target(case, benchmark, benchmark.ops(index))
         for benchmark in sorted(benchmarks, key=lambda benchmark: benchmark.name)

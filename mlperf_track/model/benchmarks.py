@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
@@ -77,15 +77,19 @@ def device_of(case: Case, param_names: tuple[str, ...]) -> str | None:
 class Selection:
     """The cases that `--bench` and `--device` ask for."""
 
-    patterns: tuple[str, ...] = ()
+    patterns: tuple[str, ...] = ()  # each a case's exact name, or a regular expression
     device: str | None = None
 
-    def __post_init__(self) -> None:
-        for pattern in self.patterns:
+    def among(self, cases: Iterable[Case]) -> "Selection":
+        """With regular expressions only, as `admits` needs. The exact name of one of these cases is that case alone."""
+        names = {case.label for case in cases} if self.patterns else set()
+        patterns = tuple(rf"\A{re.escape(text)}\Z" if text in names else text for text in self.patterns)
+        for pattern in patterns:
             try:
                 re.compile(pattern)
-            except re.error as error:
-                raise TrackError(f"{pattern!r} is not a valid regular expression: {error}") from None
+            except (re.error, OverflowError, RecursionError) as error:
+                raise TrackError(f"{pattern!r} is no case's name, and no valid regular expression: {error}") from None
+        return Selection(patterns, self.device)
 
     def admits(self, case: Case, param_names: tuple[str, ...]) -> bool:
         """A benchmark without a `device` parameter counts as running on the CPU."""
