@@ -7,16 +7,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from mlperf_track.stats.tracks import Flags, Floats, Ints, Tracks
+from mlperf_track.stats.stretches import Flags, Floats, Ints, Stretches
 
 SHORTEST_ERA = 30  # rows: a shorter one learns more from its neighbour's noise than it loses
 
 
 @dataclass(frozen=True)
 class Era:
-    rows: Ints  # of the history, by row of `tracks`; those with no value are left out
-    columns: Ints  # likewise, by series of `tracks`
-    tracks: Tracks
+    rows: Ints  # of the history, by row of `stretches`; those with no value are left out
+    columns: Ints  # likewise, by series of `stretches`
+    stretches: Stretches
     values: Floats  # by point
 
 
@@ -27,8 +27,8 @@ def eras_of(values: Floats, breaks: Sequence[Sequence[int]]) -> Iterator[Era]:
         columns = np.flatnonzero(own.any(axis=0))
         new_row = np.searchsorted(rows, np.arange(len(values) + 1)).tolist()
         own_breaks = [[new_row[row] for row in breaks[series]] for series in columns.tolist()] if breaks else []
-        tracks = Tracks.of(own.T[columns], own_breaks)
-        yield Era(rows, columns, tracks, values[rows[tracks.rows], tracks.spread(columns[tracks.series])])
+        stretches = Stretches.of(own.T[columns], own_breaks)
+        yield Era(rows, columns, stretches, values[rows[stretches.rows], stretches.spread(columns[stretches.series])])
 
 
 def _split(measured: Flags, breaks: Sequence[Sequence[int]]) -> list[Ints]:

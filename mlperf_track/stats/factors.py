@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mlperf_track.stats.noise import weights
-from mlperf_track.stats.tracks import Flags, Floats
+from mlperf_track.stats.stretches import Flags, Floats
 
 MOST_FACTORS = 6
 FEWEST_SERIES = 6  # that a factor must span: among fewer, one series' step would pass for the factor's

@@ -7,8 +7,8 @@ import numpy as np
 from mlperf_track.stats.findings import Step
 from mlperf_track.stats.ramps import ramp_odds
 from mlperf_track.stats.segmentation import FIRST_CUT, LOG_ODDS
+from mlperf_track.stats.stretches import Flags, Floats, Ints, Stretches
 from mlperf_track.stats.suite import SuiteFit
-from mlperf_track.stats.tracks import Flags, Floats, Ints, Tracks
 
 Z_95 = 1.96
 STAIR_ODDS = -2.0  # a stair of a drift needn't look more like a ramp than a step, when the next one is like it
@@ -22,10 +22,10 @@ def exceeds(before: Floats, after: Floats, threshold: Floats) -> Flags:
     return is_beyond
 
 
-def find_steps(tracks: Tracks, suite: SuiteFit, values: Floats, thresholds: Floats) -> list[Step]:
-    """`values` are by level, and `thresholds` by track. Each change leads from level `start` to level `end`."""
+def find_steps(stretches: Stretches, suite: SuiteFit, values: Floats, thresholds: Floats) -> list[Step]:
+    """`values` are by level, and `thresholds` by stretch. Each change leads from level `start` to level `end`."""
     levels = suite.fit.levels
-    thresholds = thresholds[levels.track]
+    thresholds = thresholds[levels.stretch]
     is_large = levels.is_step & exceeds(values[:-1], values[1:], thresholds[1:])
     is_large &= np.diff(levels.mean) ** 2 > FIRST_CUT**2 * suite.shared_variance
     is_gradual, reach = _gradual(suite, is_large)
@@ -45,12 +45,12 @@ def find_steps(tracks: Tracks, suite: SuiteFit, values: Floats, thresholds: Floa
     is_sure = np.abs(levels.mean[end] - levels.mean[start]) - Z_95 * error > np.log1p(thresholds[start])
     kept = is_sure | (over_range(is_large) > 0)
     columns = (
-        tracks.series[levels.track[start]],
-        tracks.rows[levels.starts[end] + reach[end - 1] - 1],
-        tracks.rows[levels.starts[start + 1] - reach[start]],
+        stretches.series[levels.stretch[start]],
+        stretches.rows[levels.starts[end] + reach[end - 1] - 1],
+        stretches.rows[levels.starts[start + 1] - reach[start]],
         values[start],
         values[end],
-        _intervals(values[start], values[end], error, suite.fit.noise.freedom[levels.track[start]]),
+        _intervals(values[start], values[end], error, suite.fit.noise.freedom[levels.stretch[start]]),
         np.round(1 / (1 + np.exp(-BAR_ODDS - over_range(suite.fit.margin))), 4),
         ~is_sharp[start],
     )
@@ -85,7 +85,7 @@ def _gradual(suite: SuiteFit, is_large: Flags) -> tuple[Flags, Ints]:
 
 
 def _drifts(is_soft: Flags, values: Floats, thresholds: Floats) -> Iterator[tuple[int, int]]:
-    """Pairs of levels, within each stretch of boundaries that are small or gradual."""
+    """Pairs of levels, within each sequence of boundaries that are small or gradual."""
     firsts = np.flatnonzero(np.insert(~is_soft, 0, True))
     stops = np.append(firsts[1:], len(values))
     moves = exceeds(np.minimum.reduceat(values, firsts), np.maximum.reduceat(values, firsts), thresholds[firsts])

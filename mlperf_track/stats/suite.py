@@ -11,7 +11,7 @@ from mlperf_track.stats.noise import first_scale
 from mlperf_track.stats.ramps import ramp_odds
 from mlperf_track.stats.runs import OWN_STEP, effect, learn_runs
 from mlperf_track.stats.segmentation import Fit, segment
-from mlperf_track.stats.tracks import Floats, Tracks
+from mlperf_track.stats.stretches import Floats, Stretches
 
 SUITE_STRICTNESS = (1.0, 1.5, 1.5)  # one false step in a factor would be a false step in every series
 
@@ -21,24 +21,24 @@ class SuiteFit:
     fit: Fit
     cleaned: Floats  # by point: the logs without the shared noise
     trust: Floats  # by point: a typical run's noise over its own run's
-    raw_scale: Floats  # by track: its noise with the shared part
-    shared_variance: Floats  # by boundary: what the shared noise adds to the doubt in a suite-wide step
+    raw_scale: Floats  # by stretch: its noise with the shared part
+    shared_variance: Floats  # by boundary: what the shared noise adds to the variance of a suite-wide step
     shared_ramp: Floats  # by boundary: the log odds that the suite drifted there; -inf elsewhere
 
 
-def fit_suite(tracks: Tracks, logs: Floats, floor: Floats) -> SuiteFit:
-    """`floor` is by track: the least noise assumed."""
-    raw_scale = first_scale(tracks, logs, floor)
-    runs = learn_runs(tracks, logs, raw_scale, floor)
-    trust = runs.trust[tracks.rows]
+def fit_suite(stretches: Stretches, logs: Floats, floor: Floats) -> SuiteFit:
+    """`floor` is by stretch: the least noise assumed."""
+    raw_scale = first_scale(stretches, logs, floor)
+    runs = learn_runs(stretches, logs, raw_scale, floor)
+    trust = runs.trust[stretches.rows]
     if runs.factors is None:
-        fit = segment(tracks, logs, trust, floor)
+        fit = segment(stretches, logs, trust, floor)
         return SuiteFit(fit, logs, trust, raw_scale, np.zeros(len(fit.margin)), np.full(len(fit.margin), -np.inf))
 
     passing, variance, ramp = _without_steps(runs.factors, runs.crowded, float(floor.min()))
-    cleaned = logs - effect(tracks, passing)
-    fit = segment(tracks, cleaned, trust, floor)
-    rows, loadings = tracks.rows[fit.levels.starts[1:]], passing.loadings[tracks.series[fit.levels.track[1:]]]
+    cleaned = logs - effect(stretches, passing)
+    fit = segment(stretches, cleaned, trust, floor)
+    rows, loadings = stretches.rows[fit.levels.starts[1:]], passing.loadings[stretches.series[fit.levels.stretch[1:]]]
     return SuiteFit(fit, cleaned, trust, raw_scale, (loadings**2 * variance.T[rows]).sum(axis=1), ramp[rows])
 
 
@@ -52,8 +52,10 @@ def _without_steps(factors: Factors, crowded: Sequence[int], floor: float) -> tu
     trust = np.ones(scores.size, np.float32)
 
     def fit_with(breaks: list[int]) -> Fit:
-        tracks = Tracks.of(np.ones(scores.shape, bool), [breaks] * len(scores))
-        return segment(tracks, scores.ravel(), trust, np.full(len(tracks.sizes), floor, np.float32), SUITE_STRICTNESS)
+        stretches = Stretches.of(np.ones(scores.shape, bool), [breaks] * len(scores))
+        return segment(
+            stretches, scores.ravel(), trust, np.full(len(stretches.sizes), floor, np.float32), SUITE_STRICTNESS
+        )
 
     fit = fit_with([])
     ramp, steps = np.full(scores.shape[1], -np.inf), np.flatnonzero(fit.levels.is_step)

@@ -14,16 +14,16 @@ Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Tracks:
-    """A track is the measured points of one series between two breaks. Points go by series, then by row."""
+class Stretches:
+    """A stretch is the measured points of one series between two breaks. Points go by series, then by row."""
 
     measured: Flags  # series × rows
     rows: Ints  # by point
-    edges: Ints  # each track's first point, then the number of points
-    series: Ints  # by track
+    edges: Ints  # each stretch's first point, then the number of points
+    series: Ints  # by stretch
 
     @classmethod
-    def of(cls, measured: Flags, breaks: Sequence[Sequence[int]] = ()) -> "Tracks":
+    def of(cls, measured: Flags, breaks: Sequence[Sequence[int]] = ()) -> "Stretches":
         width, height = measured.shape
         cells = np.flatnonzero(measured)
         fresh = [series * height + row for series, own in enumerate(breaks) for row in own if 0 < row < height]
@@ -39,22 +39,27 @@ class Tracks:
     def height(self) -> int:
         return int(self.measured.shape[1])
 
-    def only(self, chosen: Flags) -> "Tracks":
-        """The tracks of the chosen series."""
+    @property
+    def newest(self) -> Ints:
+        """By series: its last stretch."""
+        return np.flatnonzero(np.diff(self.series, append=-1))
+
+    def only(self, chosen: Flags) -> "Stretches":
+        """The stretches of the chosen series."""
         kept = chosen[self.series]
         edges = np.insert(np.cumsum(self.sizes[kept]), 0, 0)
-        return Tracks(
+        return Stretches(
             self.measured[chosen], self.rows[self.spread(kept)], edges, np.cumsum(chosen)[self.series[kept]] - 1
         )
 
-    def by_series(self, by_track: Floats) -> Floats:
+    def by_series(self, by_stretch: Floats) -> Floats:
         """The mean over each series' points."""
         width = self.measured.shape[0]
-        sums, counts = (np.bincount(self.series, each, width) for each in (by_track * self.sizes, self.sizes))
+        sums, counts = (np.bincount(self.series, each, width) for each in (by_stretch * self.sizes, self.sizes))
         return (sums / counts).astype(np.float32)
 
-    def spread(self, by_track: NDArray[Any]) -> NDArray[Any]:
-        return np.repeat(by_track, self.sizes)
+    def spread(self, by_stretch: NDArray[Any]) -> NDArray[Any]:
+        return np.repeat(by_stretch, self.sizes)
 
     def total(self, by_point: NDArray[Any]) -> NDArray[Any]:
         return np.add.reduceat(by_point, self.edges[:-1])
@@ -66,7 +71,7 @@ class Tracks:
         return grid
 
     def differences(self, by_point: Floats) -> Floats:
-        """From the point before, and zero at the start of a track."""
+        """From the point before, and zero at the start of a stretch."""
         differences = np.empty_like(by_point)
         np.subtract(by_point[1:], by_point[:-1], out=differences[1:])
         differences[self.edges[:-1]] = 0
@@ -77,34 +82,34 @@ class Tracks:
 class LogScale:
     """Noise and changes are both relative, so all fitting is done on logs.
 
-    A track that touches or crosses zero uses asinh, which is the log far from zero and a line near it.
+    A stretch that touches or crosses zero uses asinh, which is the log far from zero and a line near it.
     """
 
-    reference: Floats  # by track: the value that maps to 0, or for asinh the unit
+    reference: Floats  # by stretch: the value that maps to 0, or for asinh the unit
     is_signed: Flags
 
     @classmethod
-    def of(cls, tracks: Tracks, values: Floats) -> "LogScale":
-        first = tracks.edges[:-1]
+    def of(cls, stretches: Stretches, values: Floats) -> "LogScale":
+        first = stretches.edges[:-1]
         reference = values[first]
         is_signed = (np.minimum.reduceat(values, first) <= 0) & (np.maximum.reduceat(values, first) >= 0)
-        for track in np.flatnonzero(is_signed):
-            sizes = np.abs(values[tracks.edges[track] : tracks.edges[track + 1]])
-            reference[track] = np.quantile(sizes[sizes > 0], 0.1) if sizes.any() else 1
+        for stretch in np.flatnonzero(is_signed):
+            sizes = np.abs(values[stretches.edges[stretch] : stretches.edges[stretch + 1]])
+            reference[stretch] = np.quantile(sizes[sizes > 0], 0.1) if sizes.any() else 1
         return cls(reference, is_signed)
 
-    def logs(self, tracks: Tracks, values: Floats) -> Floats:
+    def logs(self, stretches: Stretches, values: Floats) -> Floats:
         with np.errstate(all="ignore"):  # what fails here is signed, and replaced below
             logs = np.log(np.abs(values))
-            logs -= tracks.spread(np.log(np.abs(self.reference)))
+            logs -= stretches.spread(np.log(np.abs(self.reference)))
             if self.is_signed.any():
-                signed = tracks.spread(self.is_signed)
-                ratios = values[signed] / tracks.spread(self.reference)[signed]
+                signed = stretches.spread(self.is_signed)
+                ratios = values[signed] / stretches.spread(self.reference)[signed]
                 logs[signed] = np.arcsinh(np.nan_to_num(ratios))
         return logs.astype(np.float32)
 
-    def values(self, track: Ints, logs: Floats) -> Floats:
-        logs, reference = logs.astype(np.float64), self.reference[track]
+    def values(self, stretch: Ints, logs: Floats) -> Floats:
+        logs, reference = logs.astype(np.float64), self.reference[stretch]
         with np.errstate(over="ignore"):
             unsigned = np.copysign(np.exp(logs + np.log(np.abs(reference))), reference)
-            return np.nan_to_num(np.where(self.is_signed[track], reference * np.sinh(logs), unsigned))
+            return np.nan_to_num(np.where(self.is_signed[stretch], reference * np.sinh(logs), unsigned))
