@@ -10,7 +10,7 @@ from pathlib import Path
 import jinja2
 
 from mlperf_track.adopt import existing_files
-from mlperf_track.adopt.origin import installed_from
+from mlperf_track.adopt.origin import installed_from, source_warning
 from mlperf_track.adopt.scaffold import Changes
 from mlperf_track.history.mirror import enclosing_clone
 from mlperf_track.model.addresses import is_url
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 WORKFLOWS = ("mlperf-track-compare.yml", "mlperf-track-walk.yml")
 
 
-def write_workflows(config: Config, source: str | None, changes: Changes) -> None:
+def write_workflows(config: Config, source: str | None, changes: Changes, *, issues: bool = False) -> None:
     assert config.path is not None
     root = existing_files.repository_root(config.folder) or config.folder
     # A config that names its own repository by URL would clone that, without the pull request's commits.
@@ -49,12 +49,12 @@ def write_workflows(config: Config, source: str | None, changes: Changes) -> Non
     quoted = {name: _yaml_string(value) for name, value in values.items()}
     paths = [root / ".github" / "workflows" / name for name in WORKFLOWS]
     for path in paths:
-        changes.write(path, templates.get_template(path.name).render(quoted, by_url=by_url))
-    if not values["tracker"] and set(paths) & set(changes.written):
-        log.warning(
-            "A runner can't reach where this mlperf-track came from: set TRACKER in both workflows to its git URL, "
-            "or to the path of a wheel that you commit."
-        )
+        changes.write(path, templates.get_template(path.name).render(quoted, by_url=by_url, issues=issues))
+    if set(paths) & set(changes.written) and (warning := source_warning(values["tracker"], root)):
+        log.warning(warning)
+    walk = paths[-1]
+    if issues and walk in changes.kept and b"mlperf-track issues" not in walk.read_bytes():
+        log.warning("%s was kept, and opens no issues: move it away, and run init again.", os.path.relpath(walk))
 
 
 def _inside(root: Path, path: Path) -> str:

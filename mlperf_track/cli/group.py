@@ -24,6 +24,7 @@ COMMANDS = (
     "preview",
     "import",
     "triage",
+    "issues",
 )
 EXIT_ERROR = 2
 EXIT_INTERRUPTED = 130

@@ -11,12 +11,13 @@ from mlperf_track.model.errors import TrackError
 @click.command("init")
 @click.argument("folder", metavar="[DIR]", default=".", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--github", is_flag=True, help="Also write workflows that compare pull requests and walk each night.")
+@click.option("--issues", is_flag=True, help="The nightly walk also opens and closes an issue for each regression.")
 @click.option(
     "--install-from",
     metavar="URL_OR_PATH",
     help="Where the workflows get mlperf-track, as pip takes it.  [default: where this copy came from]",
 )
-def command(folder: Path, github: bool, install_from: str | None) -> None:
+def command(folder: Path, github: bool, issues: bool, install_from: str | None) -> None:
     """Write the suite and an asv.conf.json.
 
     In a library's repository, the config tracks that library. Nothing that exists is changed.
@@ -29,13 +30,13 @@ def command(folder: Path, github: bool, install_from: str | None) -> None:
     from mlperf_track.adopt.github import write_workflows
     from mlperf_track.adopt.scaffold import Changes, scaffold
 
-    if install_from is not None and not github:
-        raise TrackError("--install-from is for the workflows: add --github")
+    if (issues or install_from is not None) and not github:
+        raise TrackError(f"{'--issues' if issues else '--install-from'} is for the workflows: add --github")
     changes = Changes()
     try:
         config = scaffold(folder.resolve(), changes)
         if github:
-            write_workflows(config, install_from, changes)
+            write_workflows(config, install_from, changes, issues=issues)
     finally:
         for verb, paths in (("Wrote", changes.written), ("Kept", changes.kept)):
             for path in paths:

@@ -27,7 +27,7 @@ def changes_markdown(analysis: Analysis, include_refuted: bool, commit_url: str)
     changes = digest.shown_changes(analysis, include_refuted)
     groups = digest.group_by_commit(changes)
     most = MOST_LINES if len(changes) > SHOWN_IN_FULL else len(changes)
-    sections = ["\n".join(_group(group, analysis, most, commit_url)) for group in groups]
+    sections = ["\n".join(commit_section(group, analysis, most, commit_url)) for group in groups]
     headline = f"**{escape_markdown(digest.headline(analysis, changes))}**"
     notes = [_folded(title, lines) for title, lines in digest.side_notes(analysis).items()]
 
@@ -39,7 +39,7 @@ def changes_markdown(analysis: Analysis, include_refuted: bool, commit_url: str)
     return fit_to_limit(render, len(groups))
 
 
-def _group(group: digest.CommitGroup, analysis: Analysis, most: int, commit_url: str) -> Iterator[str]:
+def commit_section(group: digest.CommitGroup, analysis: Analysis, most: int, commit_url: str) -> Iterator[str]:
     yield f"### {markdown_commit(group.commit, commit_url)} {short_markdown(group.commit.subject)}".rstrip()
     yield " ".join(map(short_markdown, (f"Changed {group.span}.", *group.remarks)))
     yield ""

@@ -36,8 +36,10 @@ class Runner:
         self.steps = flow["jobs"][job]["steps"]
         self.contexts = {"github.token": TOKEN, "runner.temp": str(self.temp)}
         self.contexts |= {f"github.event.pull_request.{key.replace('_', '.')}": v for key, v in contexts.items()}
-        if any(step.get("uses", "").startswith("actions/checkout") for step in self.steps):
-            toy.git(self.workspace, "clone", "--quiet", server / REPOSITORY, ".")
+        for step in self.steps:
+            if step.get("uses", "").startswith("actions/checkout"):
+                toy.git(self.workspace, "clone", "--quiet", server / REPOSITORY, ".")
+                toy.git(self.workspace, "checkout", "--quiet", self._evaluate(step["with"].get("ref", "main")))
         self.env = {
             **os.environ,
             **flow["env"],
@@ -46,6 +48,7 @@ class Runner:
             "HOME": str(self.root),
             "RUNNER_TEMP": str(self.temp),
             "GITHUB_API_URL": api_url,
+            "no_proxy": ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy")])),
             "GITHUB_SERVER_URL": server.as_uri(),
             "GITHUB_REPOSITORY": REPOSITORY,
             "GITHUB_RUN_ID": "7",
@@ -58,9 +61,12 @@ class Runner:
         for name in names:
             (step,) = (step for step in self.steps if step.get("name") == name)
             env = {key: self._evaluate(value) for key, value in step.get("env", {}).items()}
+            script = self.root / "step"
+            script.write_text(step["run"])
+            shell = step.get("shell", "bash --noprofile --norc -eo pipefail {0}")
             done = subprocess.run(
-                ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
-                cwd=self.workspace,
+                [word.format(script) for word in shell.split()],
+                cwd=self.workspace / self._evaluate(step.get("working-directory", ".")),
                 env=self.env | env,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
@@ -73,7 +79,7 @@ class Runner:
         return re.sub(r"\$\{\{ (\S+) }}", lambda match: self.contexts[match[1]], text)
 
 
-class _Comments(BaseHTTPRequestHandler):
+class Comments(BaseHTTPRequestHandler):
     """The three calls of GitHub's issue comments API, for pull request 5."""
 
     def do_GET(self):
@@ -107,11 +113,11 @@ class _Comments(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def comments_api(comments):
-    with HTTPServer(("127.0.0.1", 0), _Comments) as server:
-        server.comments = comments
+def serving(handler, **state):
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        vars(server).update(state, url=f"http://127.0.0.1:{server.server_port}")
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield server
         finally:
             server.shutdown()

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from mlperf_track.adopt.origin import installed_from
+from mlperf_track.adopt.origin import installed_from, source_warning
 from tests import toy
 
 
@@ -42,3 +42,16 @@ def test_a_local_source_counts_only_where_a_runner_can_reach_it(source_of, tmp_p
     assert source_of({"url": (tmp_path / "clone").as_uri()}) == ""
     toy.git(tmp_path / "clone", "remote", "add", "origin", "git@example.org:a.git")
     assert source_of({"url": (tmp_path / "clone").as_uri()}) == f"git+https://example.org/a@{head}"
+    assert "isn't pushed" in source_warning(f"git+https://example.org/a@{head}", tmp_path)
+    toy.git(tmp_path / "clone", "update-ref", "refs/remotes/origin/main", head)
+    assert "If that source is private, commit a wheel" in source_warning(f"git+https://example.org/a@{head}", tmp_path)
+
+
+def test_a_wheel_must_be_one_that_can_be_committed(tmp_path):
+    root = tmp_path / "repo"
+    toy.library(root, [{".gitignore": "ignored.whl", "a.whl": "", "ignored.whl": ""}])
+    toy.git(root, "rm", "--cached", "ignored.whl")
+    (tmp_path / "outside.whl").touch()
+    assert source_warning("./a.whl", root) == ""
+    for source in ("./ignored.whl", "./absent.whl", "../outside.whl", ""):
+        assert "commit a wheel" in source_warning(source, root)

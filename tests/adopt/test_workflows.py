@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 
@@ -8,17 +9,18 @@ from click.testing import CliRunner
 
 from mlperf_track.cli.group import main
 from tests import toy
-from tests.adopt.github import BOT, REPOSITORY, TOKEN, Runner, comments_api, workflow
+from tests.adopt.github import BOT, REPOSITORY, TOKEN, Comments, Runner, serving, workflow
+from tests.adopt.issues_api import Issues
 from tests.package_index import wheel_bytes
 
 SUITE = "import toy\n\ndef track_cost():\n    return toy.VALUE\n\ntrack_cost.unit = 'seconds'\n"
 WHEEL = "probe-1.0-py3-none-any.whl"
 
 
-def commit(checkout, value):
+def commit(checkout, value, subject="Set the cost"):
     (checkout / "toy/__init__.py").write_text(f"VALUE = {value}\n")
     toy.git(checkout, "add", "--all")
-    toy.git(checkout, "commit", "--quiet", "-m", f"Cost {value}")
+    toy.git(checkout, "commit", "--quiet", "-m", subject)
     return toy.git(checkout, "rev-parse", "HEAD")
 
 
@@ -33,7 +35,7 @@ def checkout(tmp_path):
     suite = {"benchmarks/it's fast/benchmarks/__init__.py": "", "benchmarks/it's fast/benchmarks/suite.py": SUITE}
     toy.library(folder, [{"toy/__init__.py": "VALUE = 1", **suite}])
     (folder / WHEEL).write_bytes(wheel_bytes("probe", "1.0", {"probe.py": ""}))
-    assert init(folder / "benchmarks/it's fast", "--install-from", f"./{WHEEL}").exit_code == 0
+    assert init(folder / "benchmarks/it's fast", "--issues", "--install-from", f"./{WHEEL}").exit_code == 0
     commit(folder, 1)
     return folder
 
@@ -78,6 +80,7 @@ def test_a_pull_request_gets_one_comment_that_updates_itself(checkout, server):
     toy.git(checkout, "switch", "--quiet", "--create", "slower")
     head = commit(checkout, 2)
     toy.git(checkout, "switch", "--quiet", "main")
+    (checkout / "benchmarks/it's fast/benchmarks/newer.py").write_text("from toy import only_on_main")
     base = commit(checkout, 4)  # main has moved on, which is not the pull request's doing
     toy.git(checkout, "push", "--quiet", "--all", "origin")
     flow = workflow(checkout, "compare")
@@ -86,13 +89,16 @@ def test_a_pull_request_gets_one_comment_that_updates_itself(checkout, server):
     report = (measuring.temp / "report.md").read_text()
     assert "slower" in report
     assert measuring.summary.read_text() == report
+    older = Runner(server, flow, "compare", base_sha=base, head_sha=f"{head}~2")
+    older.run("Compare with the merge base")
+    assert "Merge its base" in older.summary.read_text()
 
     others = [{"id": n, "user": {"login": "someone"}, "body": "<!-- mlperf-track --> quoted"} for n in range(100)]
     others[0] |= {"user": {"login": BOT}, "body": "Another workflow's"}
     comments = [dict(comment) for comment in others]
-    with comments_api(comments) as url:
+    with serving(Comments, comments=comments) as api:
         for text, expected in ((report, report), ('$(touch x) `é` "\\\n',) * 2, (None, "The comparison failed")):
-            commenting = Runner(server, flow, "comment", url, number="5")
+            commenting = Runner(server, flow, "comment", api.url, number="5")
             if text:
                 (commenting.workspace / "report.md").write_text(text)
             commenting.run("Post or update the comment")
@@ -110,7 +116,7 @@ def test_a_scheduled_walk_goes_on_from_the_results_branch(checkout, server):
     assert not any(TOKEN.encode() in path.read_bytes() for path in first.temp.rglob("config"))
     assert (first.workspace / first.steps[-1]["with"]["path"] / "index.html").is_file()
 
-    slow = commit(checkout, 2)
+    slow = commit(checkout, 2, "Ask @someone about #1 <img src=x> $(touch x)")
     toy.git(checkout, "push", "--quiet", "origin", "main")
     second = Runner(server, flow, "walk")
     second.run("Name the machine", "Fetch the results", "Walk")
@@ -125,6 +131,34 @@ def test_a_scheduled_walk_goes_on_from_the_results_branch(checkout, server):
     changed = toy.git(bare, "diff", "--name-only", f"{branch}~", branch).split()
     assert {name.split("/")[1][:8] for name in changed if "/" in name} == {slow[:8]}, "nothing is measured twice"
     assert toy.git(bare, "rev-parse", "main") == slow
+
+    with serving(Issues, issues=[], faults=[], requests=[]) as api:
+        sync_issues(second, Runner(server, flow, "issues", api.url))
+        (issue,) = api.issues
+        assert slow[:8] in issue["title"]
+        assert "Why <code>suite.track_cost</code> changed" in issue["body"]
+        assert not re.search("@someone|#1", issue["title"] + issue["body"])
+        assert "<img" not in issue["body"]
+        accept = [toy.BIN / "mlperf-track", "triage", "accept", slow, "--config", flow["env"]["CONFIG"]]
+        subprocess.run(accept, cwd=second.workspace, check=True)
+        sync_issues(second, Runner(server, flow, "issues", api.url))
+        assert [(each["state"], each["state_reason"]) for each in api.issues] == [("closed", "not_planned")]
+
+
+def sync_issues(walking, posting):
+    walking.run("List the issues")
+    (posting.temp / "issues").mkdir()
+    shutil.copy(walking.temp / "issues.json", posting.temp / "issues")
+    posting.run("Open and close issues")
+
+
+def test_issues_are_opt_in_and_their_job_has_no_code(checkout, tmp_path):
+    job = workflow(checkout, "walk")["jobs"]["issues"]
+    assert job["permissions"] == {"issues": "write"}
+    assert [step.get("uses") for step in job["steps"]] == ["actions/download-artifact@v7", None]
+    init(tmp_path / "plain")
+    assert "issues" not in json.dumps(workflow(tmp_path / "plain", "walk"))
+    assert "opens no issues" in init(tmp_path / "plain", "--issues").stderr
 
 
 def test_an_unreachable_remote_is_not_taken_for_a_first_walk(checkout, server):

@@ -9,6 +9,8 @@ concurrency:
 
 <% include "settings.yml" %>
   BUDGET: 30m
+  # The verdicts that fail a pull request. To make this a gate, set it to: slower,failed
+  FAIL_ON: ""
 
 jobs:
   # This job runs the pull request's code, so it can only read.
@@ -18,16 +20,22 @@ jobs:
     permissions:
       contents: read
     steps:
+<% set at_head = true %>
 <% include "prepare.yml" %>
       - name: Compare with the merge base
         env:
           BASE: ${{ github.event.pull_request.base.sha }}
           HEAD: ${{ github.event.pull_request.head.sha }}
         run: |
+          if [ ! -e "$CONFIG" ]; then
+            echo "Nothing was measured: this branch has no \`$CONFIG\`. Merge its base into it, or rebase it." \
+              | tee "$RUNNER_TEMP/report.md" >> "$GITHUB_STEP_SUMMARY"
+            if [ -n "$FAIL_ON" ]; then exit 1; else exit 0; fi
+          fi
           mlperf-track compare "$BASE...$HEAD" --config "$CONFIG"<%= " --repo ." if by_url else "" %> --budget "$BUDGET" --format markdown \
-            | tee "$RUNNER_TEMP/report.md" >> "$GITHUB_STEP_SUMMARY"
+            ${FAIL_ON:+--fail-on "$FAIL_ON"} | tee "$RUNNER_TEMP/report.md" >> "$GITHUB_STEP_SUMMARY"
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: report
           path: ${{ runner.temp }}/report.md
@@ -42,7 +50,7 @@ jobs:
     permissions:
       pull-requests: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         continue-on-error: true
         with:
           name: report

@@ -66,7 +66,16 @@ jobs:
             # Somebody may have pushed to the branch during the walk.
             git push --quiet origin HEAD || { git pull --quiet --rebase origin "$RESULTS_BRANCH" && git push --quiet origin HEAD; }
           fi
-      - uses: actions/upload-pages-artifact@v4
+<% if issues %>
+      - name: List the issues
+        run: mlperf-track issues --config "$CONFIG" > "$RUNNER_TEMP/issues.json"
+      - uses: actions/upload-artifact@v7
+        with:
+          name: issues
+          path: ${{ runner.temp }}/issues.json
+          overwrite: true
+<% endif %>
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: <%= site %>
 
@@ -82,4 +91,28 @@ jobs:
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
+<% if issues %>
+
+  # This job can write issues, so it checks nothing out and installs nothing. The walk hands it only text.
+  issues:
+    needs: walk
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    permissions:
+      issues: write
+    steps:
+      - uses: actions/download-artifact@v7
+        with:
+          name: issues
+          path: ${{ runner.temp }}/issues
+      - name: Open and close issues
+        env:
+          TOKEN: ${{ github.token }}
+        working-directory: ${{ runner.temp }}/issues
+        shell: python3 -I {0}
+        run: |
+<% filter indent(10, first=true) %>
+<% include "sync_issues.py" %>
+<% endfilter %>
+<% endif %>

@@ -1,5 +1,9 @@
       - uses: actions/checkout@v5
         with:
+<% if at_head is defined %>
+          # The suite comes from the checkout, and that of GitHub's merge commit may need code that neither side has.
+          ref: ${{ github.event.pull_request.head.sha }}
+<% endif %>
           fetch-depth: 0
           persist-credentials: false
       - uses: actions/setup-python@v6
