@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mlperf_track.measure import asv_adapter
+from mlperf_track.measure.envs.base import Installation
 from mlperf_track.measure.envs.managed import ManagedEnvironment
 from mlperf_track.measure.envs.matrix import uv_spec
 from mlperf_track.model.benchmarks import Benchmark
@@ -48,13 +49,17 @@ class _Installer:
 
     def __init__(self) -> None:
         self._held: dict[str, tuple[ManagedEnvironment, contextlib.ExitStack]] = {}
+        self._installed: dict[str, Installation] = {}
 
     def provide(self, entry: asv_adapter.MatrixEntry, commit_hash: str) -> tuple[Path, Mapping[str, str]]:
         if repr(entry) not in self._held:
             self._held[repr(entry)] = ManagedEnvironment(_project(), uv_spec(_project(), entry)), contextlib.ExitStack()
         environment, hold = self._held[repr(entry)]
-        hold.close()
-        installation = hold.enter_context(environment.install(commit_hash))
+        installation = self._installed.pop(repr(entry), None)
+        if installation is None or installation.env["ASV_COMMIT"] != commit_hash:
+            hold.close()
+            installation = hold.enter_context(environment.install(commit_hash))
+        self._installed[repr(entry)] = installation
         return installation.python, installation.env
 
 

@@ -96,6 +96,10 @@ class Repository:
             files[path] = TreeEntry(mode, object_hash)
         return files
 
+    def tree(self, commit_hash: str) -> str:
+        """Equal for commits that hold the same files."""
+        return self.git("rev-parse", f"{self._hash_of(commit_hash)}^{{tree}}")
+
     def content(self, entry: TreeEntry) -> bytes:
         return self.git("cat-file", "blob", entry.hash, exact=True).encode(errors="surrogateescape")
 

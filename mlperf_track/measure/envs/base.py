@@ -26,6 +26,8 @@ class Installation:
     env: dict[str, str]  # the whole process environment
     dependencies: dict[str, str]
     expected: dict[str, ExpectedModule]  # by top-level module
+    checkout: Path | None = None  # the commit's files, clean and private to this slot; None in an existing environment
+    from_checkout: bool = False  # the commit is no installed package: its code is imported from `checkout`
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Environment(ABC):
 
     @abstractmethod
     def content_key(self, commit_hash: str) -> str:
-        """Equal for commits that install the same files. Builds nothing."""
+        """Equal only for commits that are sure to give the cases the same files."""
 
     @abstractmethod
     def install(

@@ -8,14 +8,13 @@ from pathlib import Path
 
 from mlperf_track.measure.envs.base import Spec, digest
 from mlperf_track.measure.envs.builds import BuildFacts
-from mlperf_track.measure.envs.programs import run_program
+from mlperf_track.measure.envs.programs import install_timeout, run_program
 from mlperf_track.measure.envs.requirements import is_option
 from mlperf_track.measure.envs.resolver import Resolver
 from mlperf_track.measure.envs.slots import Slot, claim_slot
 from mlperf_track.model.errors import BuildError, TrackError
 from mlperf_track.project import Project
 
-_DEFAULT_TIMEOUT = 600  # asv's
 _GPU_DEVICES = ("nvidia[0-9]*", "dxg", "kfd")  # NVIDIA, WSL, AMD
 
 
@@ -24,16 +23,10 @@ class Builder:
         self._project = project
         self._spec = spec
         self._resolver = resolver
-        self._timeout = project.config.asv.get("install_timeout") or _DEFAULT_TIMEOUT
+        self._timeout = install_timeout(project.config)
         self.subdir = posixpath.normpath(project.config.asv.get("repo_subdir") or ".")
 
-    def check_out(self, slot: Slot, commit_hash: str) -> Path:
-        """The folder to build in."""
-        slot.check_out(self._project.repository, commit_hash)
-        if (slot.checkout / ".gitmodules").exists():
-            update = ["git", "-c", "protocol.file.allow=always", "submodule", "update", "--init", "--recursive"]
-            if (done := run_program(update, slot.checkout, slot.variables(), self._timeout)).code:
-                raise done.build_error("cannot fetch the submodules")
+    def source_folder(self, slot: Slot) -> Path:
         if not (slot.checkout / self.subdir).is_dir():
             raise BuildError(f"the commit has no folder {self.subdir!r}, the config's repo_subdir")
         return slot.checkout / self.subdir
@@ -46,7 +39,8 @@ class Builder:
 
         with claim_slot(self._project, self._spec, "build") as slot, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the backend's, which are in its log too
-            source = self.check_out(slot, commit_hash)
+            slot.check_out(self._project.repository, commit_hash)
+            source = self.source_folder(slot)
 
             def run_hook(
                 cmd: Sequence[str], cwd: str | None = None, extra_environ: Mapping[str, str] | None = None

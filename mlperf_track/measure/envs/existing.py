@@ -23,7 +23,7 @@ class ExistingEnvironment(Environment):
     def install(self, commit_hash: str, slot: int = 0, overrides: Overrides | None = None) -> Iterator[Installation]:
         if overrides:
             raise TrackError("packages can't be changed in an existing environment")
-        env = {**os.environ, **self._asv_variables(commit_hash)}
+        env = {**os.environ, **self.testbed.env_vars, **self._asv_variables(commit_hash)}
         yield Installation(Path(self.spec.executable), env, self._dependencies, {})
 
     @cached_property

@@ -2,6 +2,8 @@
 
 import functools
 import logging
+import os
+import re
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -12,19 +14,24 @@ from mlperf_track.measure.envs.base import Spec, digest
 from mlperf_track.measure.envs.building import Builder
 from mlperf_track.measure.envs.builds import Build, BuildCache, BuildFacts
 from mlperf_track.measure.envs.distributions import is_from_index
+from mlperf_track.measure.envs.layout import declared_requirements, is_package, paths_under
+from mlperf_track.measure.envs.needs import Needs
 from mlperf_track.measure.envs.recipes import RUNNER_PACKAGES, InstallRequest, Recipe
-from mlperf_track.measure.envs.requirements import build_requirements, by_name, is_option
+from mlperf_track.measure.envs.requirements import build_requirements, by_name, is_option, without
 from mlperf_track.measure.envs.resolver import Stack
 from mlperf_track.measure.envs.slots import Slot
 from mlperf_track.measure.envs.sources import Sources, read_sources
 from mlperf_track.measure.envs.wheels import read_wheel
-from mlperf_track.model.errors import BuildError
+from mlperf_track.model.errors import BuildError, TrackError
 from mlperf_track.project import Project
 
 log = logging.getLogger(__name__)
 
 # Every environment of asv's has these, so suites and commands expect them.
 _ASV_TOOLS = ("build", "pip", "setuptools", "wheel")
+_INSTALLS_WHEEL = re.compile(
+    r"(in-dir=\S+ )?(python3? -m ?|uv )?pip install( --?[a-z-]+)* \{wheel_file\}( --?[a-z-]+)*"
+)
 _LEFTOVERS = "output"  # in a slot: what a build without a wheel made, for the install_command
 
 
@@ -36,23 +43,40 @@ class LibraryRecipe(Recipe):
             _commands(settings.get(f"{step}_command")) for step in ("build", "install", "uninstall")
         )
         self._builder = Builder(project, spec, self.resolver)
-        self._stack = Stack(self.resolver, self.working_pins(), self._tools())
+        self._stack = Stack(self.resolver, self.working_pins(), [*self._tools(), *self.harness])
         conda = spec.testbed.env_name if spec.is_conda else None
         subdir = project.config.asv.get("repo_subdir") or ""
         context = digest(spec.testbed.python, conda, dict(spec.build_vars), self._build, subdir)
         self._cache = BuildCache(project, context)
-        self._context = digest(context, self._install, self._stack.key)
+        self._context = digest(context, self._install, self._stack.key, self.added.extras)
         self._text = functools.cache(lambda entry: project.repository.content(entry).decode(errors="replace"))
         self._sources = functools.lru_cache(maxsize=4)(self._read_sources)
+        self._unpackaged = functools.cache(self._read_unpackaged)
+        self._missing_extras: set[str] = set()
+
+    def runs_from_checkout(self, commit_hash: str) -> bool:
+        return self._unpackaged(commit_hash) is not None
+
+    def folders(self, commit_hash: str) -> list[str]:
+        needs = self._unpackaged(commit_hash)
+        return [*super().folders(commit_hash), *(needs.folders if needs else ())]
+
+    def installs_in_place(self, commit_hash: str) -> bool:
+        return super().installs_in_place(commit_hash) or not all(map(_INSTALLS_WHEEL.fullmatch, self._install or ()))
 
     def key(self, commit_hash: str) -> str:
-        return digest(self._context, self._sources(commit_hash).key)
+        needs = self._unpackaged(commit_hash)
+        return digest(self._context, needs.lines if needs else self._sources(commit_hash).key)
 
     def fill(self, slot: Slot, request: InstallRequest) -> list[str]:
+        if needs := self._unpackaged(request.commit):
+            lines = without(needs.lines, by_name([*self.resolver.matrix, *self.added.lines]))
+            self.sync(slot, self._stack.with_requirements("", lines), request.overrides)
+            return []
         variables = dict(request.variables)
         source = slot.checkout
         if self._build or self._install or self._uninstall:
-            source = self._builder.check_out(slot, request.commit)
+            source = self._builder.source_folder(slot)
             variables["ASV_BUILD_DIR"] = str(source)
         if self._uninstall and slot.state():
             self._builder.run_commands(self._uninstall, slot, slot.prefix, variables)
@@ -100,7 +124,11 @@ class LibraryRecipe(Recipe):
                 self.sync(slot, self._stack.base, request.overrides)
             return self._stack.base
         wheel = read_wheel(build.wheel)
-        needs = [] if any("--no-deps" in command for command in self._install or ()) else wheel.requirements
+        needs = [] if any("--no-deps" in command for command in self._install or ()) else wheel.needs(())
+        needs += [line for line in wheel.needs(self.added.extras) if line not in wheel.needs(())]
+        for extra in sorted(set(self.added.extras) - {*wheel.extras, *self._missing_extras}):
+            self._missing_extras.add(extra)
+            log.warning("%s has no extra %r at %s.", wheel.name, extra, request.commit[:8])
         date = self.project.repository.resolve(request.commit).date
         lines = self._stack.around_build(wheel.name, wheel.version, [*needs, *build.facts.added], date)
         self.sync(slot, lines, request.overrides, replaced=wheel.name if self._install is None else None)
@@ -110,6 +138,32 @@ class LibraryRecipe(Recipe):
         if self._build or self._install or self._uninstall:
             return [*_ASV_TOOLS, *build_requirements(self.project.config.folder)]
         return [] if self.project.config.settings.pins else list(_ASV_TOOLS)
+
+    def _read_unpackaged(self, commit_hash: str) -> Needs | None:
+        """What a commit with no build file requires. None if it is a package."""
+        if self._build or self._install:
+            return None
+        files = self.project.repository.files(commit_hash)
+        root = self.project.repository.path.resolve()
+        folder = root / self.subdir
+
+        def read(path: Path) -> str:
+            name = os.path.relpath(path, root)
+            if name not in files:
+                raise BuildError(f"the commit has no {name}, which its requirements include")
+            return self._text(files[name]).removeprefix("\ufeff")
+
+        paths = paths_under(files, self.subdir)
+        pyproject, setup_cfg = (
+            read(folder / name) if name in paths else "" for name in ("pyproject.toml", "setup.cfg")
+        )
+        if not paths or is_package(paths, pyproject, setup_cfg, self.project.config.settings.runner):
+            return None
+        listed = [folder / name for name in ["requirements.txt"] if name in paths]
+        try:
+            return self.needs_reader(read, folder).needs(declared_requirements(pyproject, self.added.extras), listed)
+        except TrackError as error:
+            raise BuildError(f"the commit's requirements: {error}") from None
 
     def _read_sources(self, commit_hash: str) -> Sources:
         commands = " ".join([*(self._build or ()), *(self._install or ())])

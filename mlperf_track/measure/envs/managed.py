@@ -1,6 +1,8 @@
 """An environment that we install commits into."""
 
 import logging
+import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +11,7 @@ from importlib.metadata import version
 
 from mlperf_track.measure.envs.base import Environment, ExpectedModule, Installation, Overrides, Spec, digest
 from mlperf_track.measure.envs.distributions import STRAY_PACKAGES
+from mlperf_track.measure.envs.layout import paths_under, top_level_modules
 from mlperf_track.measure.envs.library import LibraryRecipe, builds_library
 from mlperf_track.measure.envs.recipes import InstallRequest, PinsRecipe, Recipe, ReleaseRecipe
 from mlperf_track.measure.envs.slots import PAIR, Slot, SlotState, claim_slot
@@ -18,6 +21,7 @@ from mlperf_track.project import Project
 log = logging.getLogger(__name__)
 
 _RUNNER_VERSION = version("asv-runner")
+_FINDS_CHECKOUT = re.compile(rb"BUILD_DIR|ASV_ENV_DIR|ASV_COMMIT")
 
 
 class ManagedEnvironment(Environment):
@@ -30,9 +34,12 @@ class ManagedEnvironment(Environment):
         self._failures: dict[str, BuildError] = {}
 
     def content_key(self, commit_hash: str) -> str:
-        if commit_hash not in self._keys:
-            self._keys[commit_hash] = self._recipe.key(commit_hash)
-        return self._keys[commit_hash]
+        try:
+            sees_checkout = self._cases_see_checkout or self._recipe.runs_from_checkout(commit_hash)
+        except BuildError:
+            sees_checkout = True
+        tree = self.project.repository.tree(commit_hash) if sees_checkout else None
+        return digest(self._installed_key(commit_hash), tree)
 
     def prefer_slot(self, commit_hash: str) -> int | None:
         content = self._content(commit_hash, {})
@@ -44,12 +51,32 @@ class ManagedEnvironment(Environment):
         request = InstallRequest(commit_hash, overrides or {}, self._asv_variables(commit_hash))
         with claim_slot(self.project, self.spec, self._purpose, slot) as held:
             state = self._holding(held, request)
-            env = {**held.variables(), **self.testbed.env_vars, **request.variables}
-            if held.checkout.exists():
-                env["ASV_BUILD_DIR"] = str(held.checkout / (self.project.config.asv.get("repo_subdir") or ""))
-            root = held.site_packages
-            expected = {name: ExpectedModule(root, files) for name, files in state.proofs.items()}
-            yield Installation(held.python, env, state.dependencies, expected)
+            source = held.checkout / self._recipe.subdir
+            env = {**held.variables(), **self.testbed.env_vars, **request.variables, "ASV_BUILD_DIR": str(source)}
+            expected = {name: ExpectedModule(held.site_packages, files) for name, files in state.proofs.items()}
+            if from_checkout := self._recipe.runs_from_checkout(commit_hash):
+                env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(source), env.get("PYTHONPATH")]))
+                paths = paths_under(self.project.repository.files(commit_hash), self._recipe.subdir)
+                modules = top_level_modules(paths, self.project.config.settings)
+                expected |= {name: ExpectedModule(source, {}) for name in modules}
+            yield Installation(held.python, env, state.dependencies, expected, held.checkout, from_checkout)
+
+    @cached_property
+    def _cases_see_checkout(self) -> bool:
+        config = self.project.config
+        if config.settings.runner != "asv":
+            return True
+        return any(_FINDS_CHECKOUT.search(path.read_bytes()) for path in config.benchmark_dir.rglob("*.py"))
+
+    def _installed_key(self, commit_hash: str) -> str:
+        if commit_hash not in self._keys:
+            try:
+                in_place = self._recipe.installs_in_place(commit_hash)
+                tree = self.project.repository.tree(commit_hash) if in_place else None
+                self._keys[commit_hash] = digest(self._recipe.key(commit_hash), tree, self._recipe.folders(commit_hash))
+            except BuildError:  # installing it will say why
+                self._keys[commit_hash] = commit_hash
+        return self._keys[commit_hash]
 
     @cached_property
     def _recipe(self) -> Recipe:
@@ -58,11 +85,13 @@ class ManagedEnvironment(Environment):
         return (ReleaseRecipe if self.project.releases else PinsRecipe)(self.project, self.spec)
 
     def _content(self, commit_hash: str, overrides: Overrides) -> str:
-        return digest(self.content_key(commit_hash), dict(overrides), _RUNNER_VERSION)
+        return digest(self._installed_key(commit_hash), dict(overrides), _RUNNER_VERSION)
 
     def _holding(self, slot: Slot, request: InstallRequest) -> SlotState:
         content = self._content(request.commit, request.overrides)
         if (state := slot.state()) and state.content == content:
+            if not self._recipe.installs_in_place(request.commit):
+                slot.check_out(self.project.repository, request.commit)
             return state
         if content in self._failures:
             raise self._failures[content]
@@ -70,7 +99,10 @@ class ManagedEnvironment(Environment):
             log.info("Setting up an environment for %s", self.testbed.env_name)
         try:
             with slot.changing():
+                slot.check_out(self.project.repository, request.commit)
                 tracked = self._recipe.fill(slot, request)
+                if folders := self._recipe.folders(request.commit):
+                    slot.install_editable(folders)
         except BuildError as error:
             self._failures[content] = error
             raise

@@ -3,18 +3,22 @@
 import functools
 import logging
 import os
+import re
 import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from mlperf_track.measure import asv_adapter
 from mlperf_track.measure.asv_adapter import MatrixEntry
-from mlperf_track.measure.envs.base import Spec
+from mlperf_track.measure.envs.base import Spec, digest
 from mlperf_track.measure.envs.programs import run_uv
 from mlperf_track.measure.envs.requirements import build_requirements
 from mlperf_track.model.benchmarks import Testbed
 from mlperf_track.model.errors import TrackError
+from mlperf_track.model.settings import Settings
 from mlperf_track.project import Project
 from mlperf_track.store.config import nearest_hint
 
@@ -28,27 +32,35 @@ _DEFAULT_TOOL = "virtualenv"  # what older versions of asv chose without conda
 
 def specs(project: Project) -> list[Spec]:
     settings = project.config.asv
-    configured, _, chosen_python = (settings.get("environment_type") or _DEFAULT_TOOL).partition(":")
+    default_tool = _DEFAULT_TOOL if project.config.path else "uv"
+    configured, _, chosen_python = (settings.get("environment_type") or default_tool).partition(":")
+    chosen_python = project.config.settings.python or chosen_python
     if configured not in _TOOLS:
         raise TrackError(f"unknown environment_type {configured!r}: {nearest_hint(configured, _TOOLS)}")
     pythons = [chosen_python] if chosen_python else settings.get("pythons") or [OUR_PYTHON]
     if configured == "existing" or pythons == ["same"]:
         if not project.releases:
-            return [_existing(chosen_python or "same")]
+            return [_existing(project, chosen_python or "same")]
         configured, pythons = "uv", [OUR_PYTHON]  # a release has to be installed somewhere
     entries = asv_adapter.matrix_entries(settings, configured, pythons, bool(chosen_python))
     if not entries:
         raise TrackError('"exclude" in the config leaves no environment')
     if configured in _CONDA_TOOLS and (conda := _find_conda()):
         return [_spec(project, configured, entry, conda) for entry in entries]
+    if project.config.settings.python:
+        _require_python(pythons[0])
     return _virtual_specs(project, configured, entries)
 
 
 def uv_spec(project: Project, entry: MatrixEntry) -> Spec:
     """Exactly this entry, for plain asv, which has named it already."""
-    if not (executable := _find_python(entry.python)):
-        raise TrackError(f"Python {entry.python} is not installed here: `uv python install {entry.python}` adds it")
-    return _spec(project, "uv", entry, executable)
+    return _spec(project, "uv", entry, _require_python(entry.python))
+
+
+def _require_python(version: str) -> str:
+    if not (executable := _find_python(version)):
+        raise TrackError(f"Python {version} is not installed here: `uv python install {version}` adds it")
+    return executable
 
 
 def _virtual_specs(project: Project, configured: str, entries: list[MatrixEntry]) -> list[Spec]:
@@ -67,19 +79,37 @@ def _virtual_specs(project: Project, configured: str, entries: list[MatrixEntry]
 
 
 def _spec(project: Project, tool: str, entry: MatrixEntry, executable: str) -> Spec:
-    named = entry.named_requirements(build_requirements(project.config.folder))
+    settings = project.config.settings
+    run_vars = {name: value for name, value in entry.run_vars.items() if name not in settings.env}
+    entry = replace(entry, build_vars={**entry.build_vars, **settings.env}, run_vars=run_vars)
+    named = entry.named_requirements(build_requirements(project.config.folder)) | _named_additions(settings)
     name = asv_adapter.environment_name(tool, entry.python, named, entry.env_vars)
     testbed = Testbed(asv_adapter.this_machine(), name, entry.python, named, entry.env_vars)
     return Spec(testbed, tool, executable, tool in _CONDA_TOOLS, entry.requirements, entry.build_vars)
 
 
-def _existing(python: str) -> Spec:
+def _named_additions(settings: Settings) -> dict[str, str]:
+    """Other packages make another environment, as they do in the matrix: its values and failures are its own."""
+    named = {}
+    for line in sorted(settings.with_packages):
+        plain = re.fullmatch(r"(\w[\w.-]*)(?:==([\w.+]+))?", line.replace(" ", ""))
+        name = str(canonicalize_name(plain[1])) if plain else f"with{digest(line.replace(' ', ''))[:6]}"
+        named[name] = (plain and plain[2]) or ""
+    if settings.with_requirements:
+        named[f"requirements{digest(sorted(settings.with_requirements))[:6]}"] = ""
+    return named
+
+
+def _existing(project: Project, python: str) -> Spec:
+    settings = project.config.settings
+    if settings.with_packages or settings.with_requirements:
+        log.warning("An existing environment is measured as it is: 'with' and 'with_requirements' install nothing.")
     found = sys.executable if python == "same" else shutil.which(python)
     if found is None:
         raise TrackError(f"the existing environment's Python, {python!r}, was not found")
     executable = os.path.abspath(found)  # noqa: PTH100 (resolving the link would leave its virtual environment)
-    name = asv_adapter.environment_name("existing", executable, {}, {})
-    return Spec(Testbed(asv_adapter.this_machine(), name, executable), "existing", executable)
+    name = asv_adapter.environment_name("existing", executable, {}, settings.env)
+    return Spec(Testbed(asv_adapter.this_machine(), name, executable, {}, dict(settings.env)), "existing", executable)
 
 
 @functools.cache

@@ -15,7 +15,9 @@ from uv import find_uv_bin
 
 from mlperf_track.history.command import without_credentials
 from mlperf_track.model.errors import BuildError, TrackError
+from mlperf_track.model.settings import Config
 
+_DEFAULT_TIMEOUT = 600  # asv's
 _LOG_CHARACTERS = 20_000
 _SUMMARY_CHARACTERS = 300
 # Leads a program's process group, and ends it when its pipe from us closes. TERM comes first, as only ninja
@@ -62,6 +64,10 @@ class Outcome:
     def installer_error(self, what: str) -> TrackError:
         """For a step of uv's own: the machine's fault, unless the commit's shows."""
         return self.build_error(what) if _COMMIT_FAULT.search(self.output) else TrackError(f"{what}: {self.summary}")
+
+
+def install_timeout(config: Config) -> float:
+    return float(config.asv.get("install_timeout") or _DEFAULT_TIMEOUT)
 
 
 def run_program(

@@ -1,20 +1,31 @@
 """What each kind of history installs for a commit."""
 
 import os
+import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from mlperf_track.history.releases import PIN_FILE, parse_requirement
 from mlperf_track.measure.envs.base import Overrides, Spec, digest
 from mlperf_track.measure.envs.conda import conda_packages
-from mlperf_track.measure.envs.requirements import by_name, loosened, name_of, overridden, parse_pins, without
+from mlperf_track.measure.envs.needs import Needs, NeedsReader
+from mlperf_track.measure.envs.requirements import (
+    by_name,
+    declared_name,
+    loosened,
+    name_of,
+    overridden,
+    parse_pins,
+    without,
+)
 from mlperf_track.measure.envs.resolver import Resolver, Stack
 from mlperf_track.measure.envs.slots import Slot
 from mlperf_track.measure.envs.wheels import repack
 from mlperf_track.model.errors import BuildError, TrackError
 from mlperf_track.project import Project
-from mlperf_track.store.files import read_text
+from mlperf_track.store.files import MAX_SETTINGS_BYTES, read_text
 
 RUNNER_PACKAGES = ("asv-runner", "pympler")
 
@@ -35,6 +46,32 @@ class Recipe(ABC):
         self.resolver = Resolver(project, spec)
         if spec.is_conda:
             self.resolver.matrix += conda_packages(project.config, spec).from_pip
+        config = project.config
+        self.subdir = posixpath.normpath(config.asv.get("repo_subdir") or ".")
+        reader = self.needs_reader(_read_requirements, config.folder)
+        named = reader.needs(config.settings.with_packages)
+        listed = reader.needs(files=[config.folder / name for name in config.settings.with_requirements])
+        self.resolver.matrix = [*without(self.resolver.matrix, by_name(named.lines)), *named.lines]
+        self.added = Needs(listed.lines, sorted({*named.extras, *listed.extras}), [*named.folders, *listed.folders])
+        self.harness = ["pytest"] if config.settings.runner == "pytest" else []
+
+    def needs_reader(self, read: Callable[[Path], str], folder: Path) -> NeedsReader:
+        project = self.project
+        root = project.repository.path.resolve()
+        library = (root / self.subdir).resolve()
+        name = parse_requirement(project.releases).name if project.releases else declared_name(library)
+        return NeedsReader(read, folder, root, library, frozenset([name] if name else []), project.cache)
+
+    def runs_from_checkout(self, commit_hash: str) -> bool:
+        return False
+
+    def folders(self, commit_hash: str) -> list[str]:
+        """Other packages in the repository, which are installed from the checkout."""
+        return self.added.folders
+
+    def installs_in_place(self, commit_hash: str) -> bool:
+        """Whether the installation may use any file of the checkout, and what installing left there."""
+        return bool(self.folders(commit_hash))
 
     @abstractmethod
     def key(self, commit_hash: str) -> str:
@@ -52,11 +89,20 @@ class Recipe(ABC):
     def working_pins(self) -> list[str]:
         config = self.project.config
         if config.settings.pins is None:
-            return []
+            return self.added.lines
         path = config.folder / config.settings.pins
         if not path.is_file():
             raise TrackError(f"the config's pins file, {path}, does not exist")
-        return parse_pins(read_text(path))
+        return self.with_added(parse_pins(read_text(path)))
+
+    def with_added(self, lines: Sequence[str]) -> list[str]:
+        return [*without(lines, by_name(self.added.lines)), *self.added.lines]
+
+
+def _read_requirements(path: Path) -> str:
+    if not path.is_file():
+        raise TrackError(f"the requirements file {path} does not exist")
+    return read_text(path, MAX_SETTINGS_BYTES)
 
 
 class PinsRecipe(Recipe):
@@ -69,15 +115,18 @@ class PinsRecipe(Recipe):
         if self._path.startswith("../"):
             raise TrackError(f"{project.repository.path} has nothing to build, and the pins file {pins} is outside it")
 
+    def runs_from_checkout(self, commit_hash: str) -> bool:
+        return self.project.config.settings.runner != "asv"
+
     def key(self, commit_hash: str) -> str:
         try:
-            return digest(sorted(self._pins(commit_hash)), self.resolver.matrix)
+            return digest(sorted(self._pins(commit_hash)), self.resolver.matrix, self.harness)
         except BuildError as error:
             return digest(str(error))
 
     def fill(self, slot: Slot, request: InstallRequest) -> list[str]:
         pins = without(self._pins(request.commit), by_name(self.resolver.matrix))
-        self.sync(slot, self.resolver.resolve([*pins, *self.resolver.matrix]), request.overrides)
+        self.sync(slot, self.resolver.resolve([*pins, *self.resolver.matrix, *self.harness]), request.overrides)
         return list(by_name(pins))
 
     def _pins(self, commit_hash: str) -> list[str]:
@@ -86,7 +135,7 @@ class PinsRecipe(Recipe):
         if entry is None:
             raise BuildError(f"the commit has no {self._path}")
         try:
-            return parse_pins(repository.content(entry).decode())
+            return self.with_added(parse_pins(repository.content(entry).decode()))
         except (TrackError, UnicodeDecodeError) as error:
             raise BuildError(f"{self._path}: {error}") from None
 
@@ -98,15 +147,16 @@ class ReleaseRecipe(Recipe):
         super().__init__(project, spec)
         self._requirement = parse_requirement(str(project.releases))
         self._pins = self.working_pins()
-        self._stack = Stack(self.resolver, self._pins)
+        self._stack = Stack(self.resolver, self._pins, self.harness)
+        self._extras = sorted({*self._requirement.extras, *self.added.extras})
 
     def key(self, commit_hash: str) -> str:
-        return digest(commit_hash, sorted(self._requirement.extras), self._stack.key)
+        return digest(commit_hash, self._extras, self._stack.key)
 
     def fill(self, slot: Slot, request: InstallRequest) -> list[str]:
         repository, package = self.project.repository, self._requirement.name
         release = repository.content(repository.files(request.commit)[PIN_FILE]).decode().strip()
         pinned = [loosened(line) for line in self._pins if name_of(line) == package and "[" in line]
-        with_extras = f"{package}[{','.join(sorted(self._requirement.extras))}]"
+        with_extras = f"{package}[{','.join(self._extras)}]"
         self.sync(slot, self._stack.with_requirements(package, [release, with_extras, *pinned]), request.overrides)
         return [package]

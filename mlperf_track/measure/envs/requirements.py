@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
@@ -16,16 +17,17 @@ _NAME = re.compile(r"([A-Za-z0-9][\w.-]*)\s*($|[\[<>=!~@;(])")
 _OTHER_FILE = re.compile(r"-[rce]|--(requirement|constraint|editable)\b")
 
 
-def parse_pins(text: str) -> list[str]:
-    """Requirements and index options, without comments, hashes or spacing that changes nothing."""
-    lines = []
+def logical_lines(text: str) -> list[str]:
+    """Requirements and options, without comments, hashes or spacing that changes nothing."""
     uncommented = "\n".join(re.sub(r"(^|\s)#.*", "", line) for line in text.removeprefix("\ufeff").splitlines())
-    for written in uncommented.replace("\\\n", " ").splitlines():
-        line = " ".join(re.sub(r"--hash[= ]\S+", "", written).split())
-        if _OTHER_FILE.match(line):
-            raise TrackError(f"{line!r} refers to other files, but the pins must stand in one")
-        if line:
-            lines.append(line)
+    joined = re.sub(r"--hash[= ]\S+|--require-hashes", "", uncommented.replace("\\\n", " "))
+    return [" ".join(line.split()) for line in joined.splitlines() if line.strip()]
+
+
+def parse_pins(text: str) -> list[str]:
+    lines = logical_lines(text)
+    if line := next(filter(_OTHER_FILE.match, lines), None):
+        raise TrackError(f"{line!r} refers to other files, but the pins must stand in one")
     return lines
 
 
@@ -74,10 +76,18 @@ def from_matrix(requirements: Mapping[str, str]) -> list[str]:
 
 def build_requirements(folder: Path) -> list[str]:
     """Those of the pyproject.toml beside the config, which asv adds to every environment."""
+    return list(_pyproject(folder).get("build-system", {}).get("requires", []))
+
+
+def declared_name(folder: Path) -> str:
+    """That of the package in `folder`, or empty."""
+    return canonicalize_name(str(_pyproject(folder).get("project", {}).get("name", "")))
+
+
+def _pyproject(folder: Path) -> dict[str, Any]:
     with contextlib.suppress(OSError, ValueError):
-        content = tomllib.loads((folder / "pyproject.toml").read_text(encoding="utf-8-sig"))
-        return list(content.get("build-system", {}).get("requires", []))
-    return []
+        return tomllib.loads((folder / "pyproject.toml").read_text(encoding="utf-8-sig"))
+    return {}
 
 
 def overridden(lines: Iterable[str], overrides: Mapping[str, str | None]) -> list[str]:

@@ -34,9 +34,8 @@ class Resolver:
         if not wanted or self._spec.is_conda:  # there the installer goes by what conda has put in place
             return [*options, *wanted]
         preferred = [line for line in prefer if not is_option(line)]
-        return options + self.remembered(
-            [options, wanted, preferred], lambda: self._compile(options + wanted, preferred)
-        )
+        resolved = self.remembered([options, wanted, preferred], lambda: self._compile(options + wanted, preferred))
+        return [*(line for line in options if not line.startswith(("-c", "-r"))), *resolved]
 
     def remembered(self, question: object, answer: Callable[[], list[str]]) -> list[str]:
         key = digest(self._spec.testbed.python, sys.platform, platform.machine(), question)
@@ -90,7 +89,7 @@ class Stack:
         try:
             return self._resolver.resolve([*self._pins, *self._fixed])
         except BuildError as error:  # no commit is at fault
-            raise TrackError(f"the config's matrix or pins: {error}") from None
+            raise TrackError(f"the matrix, the pins or --with: {error}") from None
 
     def with_requirements(self, package: str, lines: Sequence[str]) -> list[str]:
         """The base, with `lines` in place of what it says about `package`."""

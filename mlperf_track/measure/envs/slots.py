@@ -26,7 +26,7 @@ from mlperf_track.measure.envs.distributions import (
     top_level,
     versions,
 )
-from mlperf_track.measure.envs.programs import Outcome, clean_environment, run_uv
+from mlperf_track.measure.envs.programs import Outcome, clean_environment, install_timeout, run_program, run_uv
 from mlperf_track.model.errors import BuildError, TrackError
 from mlperf_track.project import Project
 from mlperf_track.store.files import write_atomic
@@ -132,9 +132,21 @@ class Slot:
         if done.code:
             raise done.installer_error(f"cannot install {wheel.name}")
 
+    def install_editable(self, folders: Sequence[str]) -> None:
+        """Packages in the checkout, with what they require."""
+        self.begin_change()
+        if missing := [folder for folder in folders if not (self.checkout / folder.partition("[")[0]).is_dir()]:
+            raise BuildError(f"the commit has no {missing[0]}, which the requirements name")
+        if (done := self._uv_pip("install", *(f"--editable={self.checkout}/{folder}" for folder in folders))).code:
+            raise done.installer_error(f"cannot install {', '.join(folders)}")
+
     def check_out(self, repository: Repository, commit_hash: str) -> None:
         check_out(repository, commit_hash, self.checkout)
         shutil.rmtree(self._bytecode_of(self.checkout), ignore_errors=True)
+        if (self.checkout / ".gitmodules").exists():
+            update = ["git", "-c", "protocol.file.allow=always", "submodule", "update", "--init", "--recursive"]
+            if (done := run_program(update, self.checkout, self.variables(), install_timeout(self._config))).code:
+                raise done.build_error("cannot fetch the submodules")
 
     def variables(self) -> dict[str, str]:
         """The process environment for what runs in this slot."""

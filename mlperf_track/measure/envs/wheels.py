@@ -4,8 +4,9 @@ import base64
 import csv
 import hashlib
 import io
+import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from email.parser import BytesHeaderParser
 from importlib.metadata import distribution
@@ -14,17 +15,41 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from mlperf_track.measure.envs.requirements import name_of, without
 from mlperf_track.model.errors import BuildError
 from mlperf_track.store.files import replacing
 
 _INSTALLER_FILES = ("INSTALLER", "REQUESTED", "direct_url.json")
+_EXTRA = re.compile(r'extra == "([^"]*)"')
 
 
 @dataclass(frozen=True)
 class Wheel:
     name: str
     version: str
-    requirements: list[str]  # without those of extras
+    requirements: list[str]  # also those of extras
+    extras: list[str]
+
+    def needs(self, extras: Iterable[str]) -> list[str]:
+        """The requirements with these extras, and with those that they name in turn."""
+        chosen = set(extras)
+        while True:
+            lines = [line for text in self.requirements if (line := _under_extras(text, chosen))]
+            own = [Requirement(line) for line in lines if name_of(line) == self.name]
+            named = {canonicalize_name(extra) for need in own for extra in need.extras}
+            if named <= chosen:
+                return without(lines, [self.name])
+            chosen |= named
+
+
+def _under_extras(line: str, extras: Collection[str]) -> str | None:
+    """The rest of a marker is left to the installer, which knows the measured Python."""
+    named = {canonicalize_name(name) for name in _EXTRA.findall(line)}
+    if named and named.isdisjoint(extras):
+        return None
+    always, never = 'python_version >= "0"', 'python_version < "0"'
+    decided = _EXTRA.sub(lambda match: always if canonicalize_name(match[1]) in extras else never, line)
+    return decided.removesuffix(f"; {always}").strip()
 
 
 def read_wheel(path: Path) -> Wheel:
@@ -34,8 +59,8 @@ def read_wheel(path: Path) -> Wheel:
         needs = [Requirement(" ".join(line.split())) for line in metadata.get_all("Requires-Dist", [])]
     except (zipfile.BadZipFile, KeyError, StopIteration, ValueError) as error:
         raise BuildError(f"the build gave an invalid wheel, {path.name}: {' '.join(str(error).split())}") from None
-    required = [str(need) for need in needs if "extra ==" not in str(need.marker)]
-    return Wheel(canonicalize_name(metadata["Name"]), metadata["Version"], required)
+    extras = [str(canonicalize_name(name)) for name in metadata.get_all("Provides-Extra", [])]
+    return Wheel(canonicalize_name(metadata["Name"]), metadata["Version"], list(map(str, needs)), extras)
 
 
 def wheel_contents(path: Path) -> dict[str, bytes]:
