@@ -11,6 +11,7 @@ from mlperf_track.analysis.positions import RowPositions
 from mlperf_track.analysis.ranking import mark_undone, rank
 from mlperf_track.analysis.rules import Rules
 from mlperf_track.analysis.timeline import load_timeline
+from mlperf_track.analysis.tip import with_remaining
 from mlperf_track.analysis.triage import apply_triage
 from mlperf_track.history.git import Repository
 from mlperf_track.model.benchmarks import Selection
@@ -54,7 +55,8 @@ def analyse_timeline(
         found = find_candidates(lane, rules, positions, cache)
         merge_evidence(found, timeline.comparisons, positions)
         standing = [mark_undone(own, found.thresholds[index]) for index, own in found.changes.items()]
-        changes += _explained(chain.from_iterable(standing), lane, timeline.explanations)
+        weighed = with_remaining(chain.from_iterable(standing), lane, found.levels, timeline)
+        changes += _explained(weighed, lane, timeline.explanations)
         levels[lane.id] = found.levels
         watch += found.watch
         too_noisy += found.too_noisy

@@ -1,7 +1,6 @@
 """Lays a plan's runs out as a lane: rows of commits, columns of series."""
 
 import dataclasses
-import functools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -14,9 +13,9 @@ from numpy.typing import NDArray
 from mlperf_track.analysis.columns import ANY_VERSION, NOT_SELECTED, Columns
 from mlperf_track.analysis.lanes import LanePlan, Stretch, differences
 from mlperf_track.analysis.ordering import CommitOrder
+from mlperf_track.analysis.reasons import RunReasons
 from mlperf_track.model.benchmarks import RunFacts, State
 from mlperf_track.model.series import NOT_SELECTED_REASON, Break, Lane, Series
-from mlperf_track.store.results import read_reasons
 from mlperf_track.store.runs import Run
 
 REPEATED_REASON = "another value of the same case and commit is shown"
@@ -44,16 +43,19 @@ def build_lane(
 ) -> Lane | None:
     """None if nothing of it is shown. Values that don't get a cell are counted in `left_out`."""
     rows = []
+    reasons = RunReasons(columns.cases)
     for stretch in plan.stretches:
         for _, runs in sorted(stretch.rows.items()):
             shown = [run for run in runs if is_shown(run)]
+            values = sum(len(run.case_ids) for run in shown)
+            shown = [reasons.without_unselected(run) if run.path in facts else run for run in shown]
             selected = [int(np.count_nonzero(columns.column.take(run.case_ids) != NOT_SELECTED)) for run in shown]
-            left_out[NOT_SELECTED_REASON] += sum(len(run.case_ids) for run in shown) - sum(selected)
+            left_out[NOT_SELECTED_REASON] += values - sum(selected)
             if any(selected):
                 rows.append(_Row(stretch, sorted(shown, key=lambda run: run.header.started_at)))
     if not rows:
         return None
-    grid = _Grid(rows, columns)
+    grid = _Grid(rows, columns, reasons)
     left_out[REPEATED_REASON] += grid.offered - int(np.count_nonzero(grid.states))
     commits = [order.commits[row.runs[0].header.commit] for row in rows]
     row_facts = [next((facts[run.path] for run in reversed(row.runs) if run.path in facts), None) for row in rows]
@@ -70,6 +72,7 @@ def build_lane(
         high=grid.high,
         calibration=np.array([None if one is None else one.calibration for one in row_facts], np.float64),
         setup=rows[-1].stretch.setup.hardware + rows[-1].stretch.setup.software,
+        failure_reasons=grid.failure_reasons(),
     )
 
 
@@ -90,8 +93,8 @@ def _lane_breaks(rows: Sequence[_Row], facts: Sequence[RunFacts | None]) -> dict
 
 
 class _Grid:
-    def __init__(self, rows: Sequence[_Row], columns: Columns) -> None:
-        self._rows, self._columns = rows, columns
+    def __init__(self, rows: Sequence[_Row], columns: Columns, reasons: RunReasons) -> None:
+        self._rows, self._columns, self._recorded = rows, columns, reasons
         present = np.zeros(len(columns.cases), bool)
         for run in (run for row in rows for run in row.runs):
             present[run.case_ids] = True
@@ -176,18 +179,22 @@ class _Grid:
             )
         ]
 
+    def failure_reasons(self) -> dict[int, dict[int, str]]:
+        failed = self.states == State.FAILED.value
+        return {
+            row: {place: self._reason(row, place) for place in np.flatnonzero(failed[row]).tolist()}
+            for row in np.flatnonzero(failed.any(axis=1)).tolist()
+            if self._recorded.has_any(self._rows[row].runs)
+        }
+
     def _reasons(self) -> dict[int, str]:
         """By column, why its newest row has no value."""
-        recorded = functools.cache(read_reasons)
         last_rows = _last_true(self.states != _ABSENT)
         states = self.states[last_rows, np.arange(len(last_rows))]
-        reasons: dict[int, str] = {}
-        for place in np.flatnonzero(states != _MEASURED).tolist():
-            row = last_rows[place]
-            case, version = self._columns.cases[self._case_ids[row, place]]
-            for run in self._rows[row].runs:
-                reasons[place] = recorded(run.path).get((case, version, State(states[place]))) or reasons.get(place, "")
-        return reasons
+        return {place: self._reason(last_rows[place], place) for place in np.flatnonzero(states != _MEASURED).tolist()}
+
+    def _reason(self, row: int, place: int) -> str:
+        return self._recorded.find(self._rows[row].runs, self._case_ids[row, place], State(self.states[row, place]))
 
 
 def _last_true(matrix: NDArray[np.bool_]) -> NDArray[np.intp]:

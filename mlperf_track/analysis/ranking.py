@@ -40,31 +40,44 @@ def _margin(change: Change) -> float:
 
 
 def rank(changes: Iterable[Change]) -> list[Change]:
-    """Grouped by commit. Commits with an open regression come first, then those that moved the most."""
+    """Grouped by commit. First come open regressions, the confirmed before the others, by their cost at the tip."""
     groups: dict[str, list[Change]] = defaultdict(list)
-    for change in sorted(changes, key=lambda each: (-_tier(each), -_weight(each), each.case, each.lane)):
+    for change in sorted(
+        changes, key=lambda each: (-_tier(each), -cost_at_tip(each), -_weight(each), each.case, each.lane)
+    ):
         groups[change.commit.hash].append(change)
     return [change for group in sorted(groups.values(), key=_importance, reverse=True) for change in group]
 
 
+def cost_at_tip(change: Change) -> float:
+    """The logarithm of the factor by which an open regression still makes the tip worse."""
+    return _size(change) * change.remaining if change.is_open_regression else 0.0
+
+
 def _tier(change: Change) -> int:
+    if change.is_open_regression:
+        return 3 if not change.remaining else 5 if change.status is Status.CONFIRMED else 4
     if change.status is Status.REFUTED:
         return 0
-    if change.undone or (change.triage is not None and change.triage.accepted):
-        return 1
-    return 3 if change.is_open_regression else 2
+    return 1 if change.undone or (change.triage is not None and change.triage.accepted) else 2
+
+
+def _size(change: Change) -> float:
+    return min(abs(math.log(change.speedup)), LARGEST_SIZE) if change.speedup else math.log(2)
 
 
 def _weight(change: Change) -> float:
-    size = min(abs(math.log(change.speedup)), LARGEST_SIZE) if change.speedup else math.log(2)
     if change.status is Status.CONFIRMED:
-        return 2 * size  # no history is as sure as a paired measurement
+        return 2 * _size(change)  # no history is as sure as a paired measurement
     is_vague = change.drift or "suite" in change.details  # no culprit to act on, or perhaps the machine
-    return size * (change.confidence or 1) / (2 if is_vague else 1)
+    return _size(change) * (change.confidence or 1) / (2 if is_vague else 1)
 
 
-def _importance(group: list[Change]) -> tuple[int, float, int]:
-    """A benchmark counts once in a lane, however many parameters it has. Squares let one doubling outrank many 6%."""
+def _importance(group: list[Change]) -> tuple[int, float, float, int]:
+    """A benchmark counts once, however many parameters it has. Squares let one doubling outrank many 6%."""
     tier = _tier(group[0])
+    costs: dict[str, float] = defaultdict(float)
+    for change in group:
+        costs[change.case.name] = max(costs[change.case.name], cost_at_tip(change))
     largest = {(each.lane, each.case.name): each for each in reversed(group) if _tier(each) == tier}
-    return tier, sum(_weight(each) ** 2 for each in largest.values()), group[0].commit.date
+    return tier, sum(costs.values()), sum(_weight(each) ** 2 for each in largest.values()), group[0].commit.date

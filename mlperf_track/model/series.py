@@ -1,5 +1,6 @@
 """Stored results as ordered series, and what detection found in them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -54,6 +55,7 @@ class Lane:
     high: NDArray[np.float32]
     calibration: NDArray[np.float64]  # per row; NaN where unknown
     setup: tuple[tuple[str, str], ...] = ()  # hardware, Python and requirements of its newest row, as far as known
+    failure_reasons: Mapping[int, Mapping[int, str]] = field(default_factory=dict)  # by row, then series, where known
 
     def last_rows(self) -> NDArray[np.intp]:
         """For each series, the last row with a value, a failure or a skip."""

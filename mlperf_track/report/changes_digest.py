@@ -1,26 +1,40 @@
 """What a report of changes says, whatever its format. All text here is plain and unescaped."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-import numpy as np
-
-from mlperf_track.model.benchmarks import Commit, State
+from mlperf_track.analysis.failures import Failure, failures_of
+from mlperf_track.model.benchmarks import Commit
 from mlperf_track.model.findings import Change, Status
 from mlperf_track.model.series import NOT_SELECTED_REASON, OUTSIDE_RANGE, Analysis, Timeline
 from mlperf_track.model.units import SECONDS, Kind
 from mlperf_track.report.explanations_digest import summary
-from mlperf_track.report.text import counted, format_interval, format_levels, format_ratio
+from mlperf_track.report.text import (
+    TEXT_WIDTH,
+    counted,
+    format_factor,
+    format_interval,
+    format_levels,
+    format_ratio,
+    shorten,
+)
 
-_KIND_NOUNS = {Kind.REGRESSION: "regression", Kind.IMPROVEMENT: "improvement", Kind.CHANGED: "other change"}
+_SECTION_NOUNS = {
+    "regressions": "open regression",
+    "improvements": "improvement",
+    "changed": "other change",
+    "settled": "settled change",
+}
 
 
 @dataclass(frozen=True)
 class CommitGroup:
     commit: Commit
     changes: list[Change]
-    span: str  # the range that most of its changes share
+    span: str  # the range of its first change
+    is_exact: bool  # that change is this commit's doing, and no other's
     remarks: list[str]  # those that all of them share
 
 
@@ -32,14 +46,6 @@ class BreakGroup:
     labels: list[str]
 
 
-@dataclass(frozen=True)
-class Failure:
-    label: str
-    lane: str
-    commit: Commit
-    reason: str
-
-
 def shown_changes(analysis: Analysis, include_refuted: bool) -> list[Change]:
     return [change for change in analysis.changes if include_refuted or change.status is not Status.REFUTED]
 
@@ -48,38 +54,76 @@ def group_by_commit(changes: list[Change]) -> list[CommitGroup]:
     groups = []
     for _, members in groupby(changes, key=lambda change: change.commit.hash):
         own = list(members)
-        span = Counter(map(_span, own)).most_common(1)[0][0]
         shared = [text for text in own[0].details.values() if all(text in each.details.values() for each in own)]
-        groups.append(CommitGroup(own[0].commit, own, span, shared))
+        groups.append(CommitGroup(own[0].commit, own, _span(own[0]), not place_of(own[0]), shared))
     return groups
 
 
-def headline(analysis: Analysis, changes: list[Change]) -> str:
+def headline(analysis: Analysis) -> str:
     lanes = analysis.timeline.lanes
     if not any(lane.series for lane in lanes):
         return "No results to analyse. Measure some with `mlperf-track walk` or `run`, or `import` them."
     commits = len({commit.hash for lane in lanes for commit in lane.commits})
     scope = f"{counted(sum(len(lane.series) for lane in lanes), 'series', 'series')} over {counted(commits, 'commit')}"
-    kinds = Counter(change.kind for change in changes if change.status is not Status.REFUTED)
-    if not kinds and commits == 1:
+    counts = Counter(map(section_of, analysis.changes))
+    parts = [counted(counts[section], noun) for section, noun in _SECTION_NOUNS.items() if counts[section]]
+    if failing := count_failing(failures_of(analysis.timeline)):
+        parts.insert(0, counted(failing, "failing case"))
+    if parts:
+        return f"{', '.join(parts)} in {scope}."
+    if commits == 1:
         return f"Nothing to compare yet: {scope}."
-    if not kinds:
-        return f"No change beyond {analysis.threshold * 100:g}% found in {scope}."
-    parts = {kind: counted(kinds[kind], noun) for kind, noun in _KIND_NOUNS.items() if kinds[kind]}
-    if (still_open := sum(change.is_open_regression for change in changes)) != kinds[Kind.REGRESSION]:
-        parts[Kind.REGRESSION] += f" ({still_open:,} open)"
-    return f"{', '.join(parts.values())} in {scope}."
+    return f"No change beyond {analysis.threshold * 100:g}% found in {scope}."
+
+
+def section_of(change: Change) -> str:
+    """Every report counts a change under this name."""
+    if change.status is Status.REFUTED:
+        return "refuted"
+    if change.is_open_regression:
+        return "regressions"
+    if change.undone or change.kind is Kind.REGRESSION:
+        return "settled"
+    return "improvements" if change.kind is Kind.IMPROVEMENT else "changed"
+
+
+def count_failing(failures: Iterable[Failure]) -> int:
+    return sum(len(failure.cases) for failure in failures if not failure.old)
 
 
 def size_of(change: Change) -> tuple[str, str]:
-    """The change of the shown value, which is ops/s for a timing, and its interval."""
+    """Such as `1.50× slower`, and the interval of the shown value's change, which is of ops/s for a timing."""
     if not change.speedup:
         return "", ""
     rises = (change.after > change.before) != (change.unit == SECONDS)
     power = 1 if rises == (change.speedup > 1) else -1
     low, high = change.interval or (0, 0)
     interval = format_interval((low**power, high**power)) if 0 < low < high else ""
-    return format_ratio(change.speedup**power), interval
+    if change.kind is Kind.CHANGED:
+        return format_ratio(change.speedup**power), interval
+    worse, better = ("slower", "faster") if change.unit == SECONDS else ("worse", "better")
+    return f"{format_factor(change.speedup)}× {worse if change.kind is Kind.REGRESSION else better}", interval
+
+
+def place_of(finding: Change | Failure) -> str:
+    """Where it began, if that is not one known commit. `placeText` in places.js agrees."""
+    drift = isinstance(finding, Change) and finding.drift
+    commit = finding.commit if isinstance(finding, Change) else finding.since
+    if finding.previous_commit is None or (finding.unmeasured == 0 and not drift):
+        return ""
+    commits = "" if finding.unmeasured is None else f"these {finding.unmeasured + 1:,} commits, "
+    return f"{'gradually over' if drift else 'somewhere in'} {commits}{finding.previous_commit.name}..{commit.name}"
+
+
+def start_of(failure: Failure) -> str:
+    if failure.previous_commit is None:
+        return f"since {failure.since.name}, with no value before it"
+    place = place_of(failure)
+    return f"since {failure.since.name}" + (place and f" or earlier: it began {place}")
+
+
+def several(labels: Sequence[str]) -> str:
+    return shorten(labels[0], TEXT_WIDTH) + (f" and {len(labels) - 1:,} more" if labels[1:] else "")
 
 
 def status_of(change: Change) -> str:
@@ -100,10 +144,7 @@ def remarks_of(change: Change, group: CommitGroup, analysis: Analysis) -> list[s
 
 
 def _span(change: Change) -> str:
-    if change.drift:
-        return f"gradually since {change.previous_commit.name}"
-    gap = f", with {counted(change.unmeasured, 'unmeasured commit')} between" if change.unmeasured else ""
-    return f"since {change.previous_commit.name}{gap}"
+    return place_of(change) or f"since {change.previous_commit.name}"
 
 
 def _lane_label(timeline: Timeline, lane_id: str) -> str:
@@ -116,24 +157,15 @@ def breaks_of(timeline: Timeline) -> list[BreakGroup]:
     for lane in timeline.lanes:
         labels: dict[tuple[int, str], list[str]] = defaultdict(list)
         for series in lane.series:
-            for mark in series.breaks:
+            for mark in () if series.muted else series.breaks:
                 labels[mark.row, mark.reason].append(series.case.label)
         for (row, reason), own in sorted(labels.items(), reverse=True):
             groups.append(BreakGroup(lane.id, lane.commits[row], reason, own))
     return groups
 
 
-def failures_of(timeline: Timeline) -> list[Failure]:
-    """The series of the suite whose newest result is a failure."""
-    failures = []
-    for lane in timeline.lanes:
-        newest = lane.last_rows()
-        for index in np.flatnonzero(lane.states[newest, np.arange(len(newest))] == State.FAILED.value).tolist():
-            series, row = lane.series[index], newest[index]
-            if not (series.removed or series.muted):
-                reason = series.reason.partition("\n")[0]
-                failures.append(Failure(series.case.label, lane.id, lane.commits[row], reason))
-    return failures
+def muted_series(timeline: Timeline) -> list[str]:
+    return list(dict.fromkeys(series.case.label for lane in timeline.lanes for series in lane.series if series.muted))
 
 
 def side_notes(analysis: Analysis) -> dict[str, list[str]]:
@@ -143,29 +175,28 @@ def side_notes(analysis: Analysis) -> dict[str, list[str]]:
     def named(label: str, lane: str) -> str:
         return f"{label} {_lane_label(timeline, lane)}".rstrip()
 
-    def several(labels: list[str], lane: str) -> str:
-        return named(labels[0] + (f" and {len(labels) - 1:,} more" if labels[1:] else ""), lane)
+    def failing(failure: Failure) -> str:
+        cases = named(several([case.label for case in failure.cases]), failure.lane)
+        return f"{cases}, {start_of(failure)}: {failure.summary or 'no reason recorded'}"
 
-    failing = defaultdict(list)
-    for failure in failures_of(timeline):
-        failing[failure.lane, failure.commit.name, failure.reason].append(failure.label)
+    failures = failures_of(timeline)
     notes = {
+        "Failing": [failing(each) for each in failures if not each.old],
         "Watch, too recent to tell": [
             f"{named(each.case.label, each.lane)}: {format_levels(each.level, each.value, each.unit, each.ops)}"
             f" at {each.commit.name}"
             for each in analysis.watch
         ],
-        "Failing": [
-            f"{several(labels, lane)} at {commit}: {reason or 'no reason recorded'}"
-            for (lane, commit, reason), labels in failing.items()
-        ],
+        "Failing when last measured, long before the tip": [failing(each) for each in failures if each.old],
         "Too noisy for the threshold": [
             f"{named(each.case.label, each.lane)}: could show {each.smallest_change:.1%} or more"
             for each in analysis.too_noisy
         ],
         "Breaks, across which nothing is compared": [
-            f"{each.commit.name}: {each.reason}, for {several(each.labels, each.lane)}" for each in breaks_of(timeline)
+            f"{each.commit.name}: {each.reason}, for {named(several(each.labels), each.lane)}"
+            for each in breaks_of(timeline)
         ],
+        "Muted": muted_series(timeline),
         "Values left out": [
             f"{count:,}: {reason}"
             for reason, count in timeline.left_out.items()

@@ -3,9 +3,11 @@
 import math
 from typing import Any
 
+from mlperf_track.analysis.failures import failures_of
+from mlperf_track.analysis.ranking import cost_at_tip
 from mlperf_track.model.findings import Change
 from mlperf_track.model.series import Analysis
-from mlperf_track.report.changes_digest import breaks_of, failures_of, shown_changes
+from mlperf_track.report.changes_digest import breaks_of, muted_series, shown_changes
 
 
 def changes_json(analysis: Analysis, include_refuted: bool = False) -> dict[str, Any]:
@@ -32,9 +34,20 @@ def changes_json(analysis: Analysis, include_refuted: bool = False) -> dict[str,
             for mark in breaks_of(timeline)
         ],
         "failures": [
-            {"benchmark": failure.label, "lane": failure.lane, "commit": failure.commit.hash, "reason": failure.reason}
+            {
+                "benchmark": case.label,
+                "lane": failure.lane,
+                "commit": failure.commit.hash,
+                "reason": failure.summary,
+                "since": failure.since.hash,
+                "previous_commit": failure.previous_commit and failure.previous_commit.hash,
+                "unmeasured": failure.unmeasured,
+                "old": failure.old,
+            }
             for failure in failures_of(timeline)
+            for case in failure.cases
         ],
+        "muted": muted_series(timeline),
         "threshold": analysis.threshold,
         "lanes": {lane.id: lane.label for lane in timeline.lanes},
         "values": {
@@ -64,6 +77,7 @@ def _change_json(change: Change) -> dict[str, Any]:
         "lane": change.lane,
         "drift": change.drift,
         "undone": change.undone,
+        "cost": cost_at_tip(change),
         "accepted": change.triage is not None and change.triage.accepted,
         "note": change.triage.note if change.triage else "",
     }

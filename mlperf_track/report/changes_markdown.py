@@ -7,6 +7,7 @@ from mlperf_track.model.series import Analysis
 from mlperf_track.model.units import format_value
 from mlperf_track.report import changes_digest as digest
 from mlperf_track.report.text import (
+    capitalised,
     counted,
     escape_markdown,
     fit_to_limit,
@@ -28,7 +29,7 @@ def changes_markdown(analysis: Analysis, include_refuted: bool, commit_url: str)
     groups = digest.group_by_commit(changes)
     most = MOST_LINES if len(changes) > SHOWN_IN_FULL else len(changes)
     sections = ["\n".join(commit_section(group, analysis, most, commit_url)) for group in groups]
-    headline = f"**{escape_markdown(digest.headline(analysis, changes))}**"
+    headline = f"**{escape_markdown(digest.headline(analysis))}**"
     notes = [_folded(title, lines) for title, lines in digest.side_notes(analysis).items()]
 
     def render(count: int) -> str:
@@ -40,8 +41,11 @@ def changes_markdown(analysis: Analysis, include_refuted: bool, commit_url: str)
 
 
 def commit_section(group: digest.CommitGroup, analysis: Analysis, most: int, commit_url: str) -> Iterator[str]:
-    yield f"### {markdown_commit(group.commit, commit_url)} {short_markdown(group.commit.subject)}".rstrip()
-    yield " ".join(map(short_markdown, (f"Changed {group.span}.", *group.remarks)))
+    commit = f"{markdown_commit(group.commit, commit_url)} {short_markdown(group.commit.subject)}".rstrip()
+    span = short_markdown(group.span)
+    yield f"### {commit if group.is_exact else capitalised(span)}"
+    second = f"Changed {span}." if group.is_exact else f"Up to {commit}."
+    yield " ".join([second, *map(short_markdown, group.remarks)])
     yield ""
     yield _HEADER
     yield from (_row(change, digest.remarks_of(change, group, analysis)) for change in group.changes[:most])

@@ -11,7 +11,7 @@ from mlperf_track.model.series import Analysis
 from mlperf_track.model.units import Kind
 from mlperf_track.report import changes_digest as digest
 from mlperf_track.report.terminal import terminal_line, to_terminal
-from mlperf_track.report.text import counted, format_levels, one_line, shorten
+from mlperf_track.report.text import capitalised, counted, format_levels, one_line, shorten
 
 SHOWN_IN_FULL = 100  # changes; a longer report keeps to the top of each list
 MOST_COMMITS = 20
@@ -24,7 +24,7 @@ def changes_terminal(analysis: Analysis, include_refuted: bool) -> str:
     changes = digest.shown_changes(analysis, include_refuted)
     groups = digest.group_by_commit(changes)
     is_long = len(changes) > SHOWN_IN_FULL
-    parts = [terminal_line(digest.headline(analysis, changes), style="bold")]
+    parts = [terminal_line(digest.headline(analysis), style="bold")]
     for group in groups[: MOST_COMMITS if is_long else None]:
         parts += _group(group, analysis, MOST_LINES if is_long else len(changes))
     if is_long and (rest := groups[MOST_COMMITS:]):
@@ -41,8 +41,10 @@ def changes_terminal(analysis: Analysis, include_refuted: bool) -> str:
 
 def _group(group: digest.CommitGroup, analysis: Analysis, most: int) -> Iterator[RenderableType]:
     yield ""
-    yield terminal_line(f"{group.commit.name}  {shorten(group.commit.subject, SUBJECT_WIDTH)}", style="bold")
-    yield from (terminal_line(text, 2, "dim") for text in (group.span, *group.remarks))
+    commit = f"{group.commit.name}  {shorten(group.commit.subject, SUBJECT_WIDTH)}"
+    title, second = (commit, group.span) if group.is_exact else (capitalised(group.span), f"up to {commit}")
+    yield terminal_line(title, style="bold")
+    yield from (terminal_line(text, 2, "dim") for text in (second, *group.remarks))
     for change in group.changes[:most]:
         yield from _change(change)
         yield from (terminal_line(text, 4, "dim") for text in digest.remarks_of(change, group, analysis))

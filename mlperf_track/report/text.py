@@ -29,6 +29,18 @@ def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
+def shorten_middle(text: str, width: int) -> str:
+    """For a traceback or a program's output, whose end says the most."""
+    if len(text) <= width:
+        return text
+    start = width // 4
+    return f"{text[:start]}\n…\n{text[start + 3 - width :]}"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
@@ -81,14 +93,17 @@ def format_levels(before: float, after: float, unit: str, ops: float) -> str:
 
 
 def format_ratio(ratio: float) -> str:
-    """New over old: `+12.3%`, or where percentages stop being readable, `×2.50` and `÷40.0`."""
+    """New over old, on one scale for every size: `×1.12`, `÷40.0`. `formatRatio` in format.js agrees."""
     if not 0 < ratio < math.inf:
-        return "-100%" if ratio == 0 else "∞"
-    if 0.1 < ratio < 2:
-        return f"{ratio - 1:+.1%}"
-    factor = max(ratio, 1 / ratio)
-    digits = f"{factor:#.3g}" if factor < 99.95 else f"{factor:,.0f}" if factor < 1e6 else f"{factor:.0e}"
-    return ("×" if ratio > 1 else "÷") + digits
+        return "×0" if ratio == 0 else "∞"
+    return ("×" if ratio >= 1 else "÷") + format_factor(ratio)
+
+
+def format_factor(ratio: float) -> str:
+    """Whichever way it goes."""
+    factor = max(ratio, 1 / ratio) * (1 + 1e-12)  # a half rounds up, as in JavaScript
+    decimals = 3 if factor < 1.0995 else 2 if factor < 9.995 else 1 if factor < 99.95 else 0
+    return f"{factor:,.{decimals}f}" if factor < 1e6 else f"{factor:.0e}"
 
 
 def format_speedup(speedup: float | None, unit: str = SECONDS, direction: Direction = Direction.UNKNOWN) -> str:

@@ -23,10 +23,10 @@ def report(folder, *arguments):
 @pytest.mark.parametrize(
     ("fields", "after", "kind", "shown"),
     [
-        ({"unit": "ops/s"}, 200, "improvement", "100 ops/s → 200 ops/s  ×2.00"),
-        ({"unit": "ops/s"}, 50, "regression", "100 ops/s → 50.0 ops/s  -50.0%"),
-        ({"unit": "seconds"}, 200, "regression", "0.0100 ops/s → 0.00500 ops/s  -50.0%"),
-        ({"unit": "bytes"}, 150, "regression", "100 B → 150 B  +50.0%"),
+        ({"unit": "ops/s"}, 200, "improvement", "100 ops/s → 200 ops/s  2.00× better"),
+        ({"unit": "ops/s"}, 50, "regression", "100 ops/s → 50.0 ops/s  2.00× worse"),
+        ({"unit": "seconds"}, 200, "regression", "0.0100 ops/s → 0.00500 ops/s  2.00× slower"),
+        ({"unit": "bytes"}, 150, "regression", "100 B → 150 B  1.50× worse"),
         ({"unit": "points"}, 0, "changed", "higher_is_better"),
         ({"unit": "points", "higher_is_better": True}, -5, "regression", "100 points → -5.00 points"),
     ],
@@ -80,7 +80,7 @@ def test_breaks_failures_and_odd_values_are_listed_but_are_no_changes(folder):
     }
     for output_format in ("table", "markdown"):
         text = folder.cli("detect", "--format", output_format).stdout
-        assert all(title in text for title in ("No change beyond 5%", "Watch", "Failing", "Breaks"))
+        assert all(title in text for title in ("1 failing case in", "Watch", "Failing", "Breaks"))
 
 
 def test_an_empty_history_says_what_to_run(tmp_path):

@@ -17,7 +17,7 @@ def test_the_comment_opens_with_its_verdict_and_folds_the_rest():
     text = rendered(result("calm", Verdict.SAME), result("hot", Verdict.SLOWER, 0.5, ops=40))
     shown, folded = text.split("<details>")
     assert text.startswith("**1 slower, 1 same**\n")
-    assert "| hot | slower | 4.00k ops/s | 2.00k ops/s | -50.0% |" in shown
+    assert "| hot | slower | 4.00k ops/s | 2.00k ops/s | ÷2.00 |" in shown
     assert "calm" in folded
 
 

@@ -35,11 +35,11 @@ def rendered(output_format):
 def test_the_terminal_shows_every_part_and_users_text_stays_text():
     text = " ".join(click.unstyle(rendered("table")).split())
     for part in (
-        "slower: 100 ops/s → 50.0 ops/s, -50.0%",
+        "slower: 100 ops/s → 50.0 ops/s, ÷2.00",
         "explaining 80% of the change",
         "Lib.slow 1.00 ms 9.00 ms +8.00 ms lib.py (changed), in sorted, 1 → 9 calls",
         "[bold]f.<locals>.g|h new 2.00 µs",
-        "engine 1 2 -50.0% extra absent 1",
+        "engine 1 2 ÷2.00 extra absent 1",
         "cccccccccc in the library's repository: Sort twice",
         "'</details> [2J'",
     ):

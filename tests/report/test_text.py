@@ -6,7 +6,7 @@ from mlperf_track.report import text
 
 
 @pytest.mark.parametrize(
-    ("ratio", "shown"), [(1.123, "+12.3%"), (0.5, "-50.0%"), (2.5, "×2.50"), (1 / 40, "÷40.0"), (1234, "×1,234")]
+    ("ratio", "shown"), [(1.123, "×1.12"), (0.5, "÷2.00"), (2.5, "×2.50"), (1 / 40, "÷40.0"), (1234, "×1,234")]
 )
 def test_ratios(ratio, shown):
     assert text.format_ratio(ratio) == shown
