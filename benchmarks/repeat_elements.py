@@ -70,7 +70,9 @@ class RepeatElements(Workload):
         self.session = v1.Session(graph=graph, config=config)
         self.cleanup.callback(self.session.close)
         self.session.run(self.input.initializer, {fed: values})
-        return lambda: self.session.run(output)
+        # Fetching from a GPU would time the copy to the host. Running the operation alone leaves its result there.
+        wanted = output if device_name == TensorFlow.device_name("cpu") else output.op
+        return lambda: self.session.run(wanted)
 
     def time_repeat(self, device: str, method: str, mode: str) -> Any:
         return self.evaluate()

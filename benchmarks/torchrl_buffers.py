@@ -5,7 +5,7 @@ from typing import Any
 
 from .fixtures.compiling import in_mode
 from .fixtures.rl import TorchRLWorkload
-from .fixtures.rl_buffers import SAMPLERS, STORAGES, empty_buffer, new_sampler, rows
+from .fixtures.rl_buffers import SAMPLERS, STORAGES, empty_buffer, new_sampler, require_priority_trees, rows
 from .harness import Size, api
 
 BATCHES = 15  # the full batches in one pass over the smallest buffer
@@ -20,6 +20,9 @@ class _FilledBuffer(TorchRLWorkload):
     @staticmethod
     def ops(device: str, storage: str, sampler: str) -> int:
         return BATCHES
+
+    def require_support(self, device: str, storage: str, sampler: str) -> None:
+        require_priority_trees(storage, sampler, device)
 
     def prepare(self, device: str, storage: str, sampler: str) -> None:
         count = 4_000 if storage == "list" else 10_000
@@ -73,6 +76,9 @@ class Populate(TorchRLWorkload):
     @staticmethod
     def ops(device: str, storage: str, sampler: str) -> int:
         return BUFFERS_POPULATED
+
+    def require_support(self, device: str, storage: str, sampler: str) -> None:
+        require_priority_trees(storage, sampler, device)
 
     def prepare(self, device: str, storage: str, sampler: str) -> None:
         self.rows = rows(ROWS_POPULATED, sampler, device)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from .fixtures.compiling import MODES, empty_compile_cache, in_mode, start_compiler
+from .fixtures.compiling import MODES, as_graph_step, empty_compile_cache, in_mode, start_compiler
 from .fixtures.rl import TorchRLWorkload
 from .fixtures.rl_losses import LOSSES
 from .harness import Size, tracks
@@ -46,6 +46,10 @@ class Loss(_Objective):
     def prepare(self, device: str, loss: str, mode: str, direction: str) -> None:
         self.build(loss, device)
         self.forward = self.cleanup.enter_context(in_mode(self.objective.module, mode))
+        if mode == "reduce-overhead":
+            # A loss overwrites the priorities that it finds, and torch graphs no call that alters its input.
+            self.objective.batch.pop("td_error", None)
+            self.forward = as_graph_step(self.forward, device)
 
     def time_loss(self, device: str, loss: str, mode: str, direction: str) -> Any:
         for _ in range(self.ops(device, loss, mode, direction)):

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from . import memory
-from .requirements import require
+from .requirements import refuse_mixed_cuda, require
 from .state import seeded_numpy
 
 # A thread pool that shares its cores with anything else can run ten times slower.
@@ -63,11 +63,15 @@ class Torch(Framework):
     def __init__(self, device: str) -> None:
         super().__init__(device)
         require("torch")
+        if device == "cuda":
+            refuse_mixed_cuda()
         import torch
 
         self._backend = getattr(torch, device)
         if not self._backend.is_available():
-            raise NotImplementedError(f"no {device} device: torch {torch.__version__} finds none")
+            needs_580 = device == "cuda" and str(torch.version.cuda).startswith("13.")
+            hint = " (its CUDA 13 needs driver 580 or newer)" if needs_580 else ""
+            raise NotImplementedError(f"no {device} device: torch {torch.__version__} finds none{hint}")
 
     @contextmanager
     def activated(self, seed: int) -> Iterator[None]:
@@ -130,9 +134,11 @@ class TensorFlow(Framework):
     def __init__(self, device: str) -> None:
         super().__init__(device)
         require("tensorflow")
+        if device == "cuda":
+            refuse_mixed_cuda()
         self._tf = _configured_tensorflow()
         if device == "cuda" and not self._tf.config.list_physical_devices("GPU"):
-            raise NotImplementedError("no cuda device: TensorFlow finds none (it needs tensorflow[and-cuda])")
+            raise NotImplementedError("no cuda device: TensorFlow finds none (pin tensorflow[and-cuda] alone)")
         self.name = self.device_name(device)
 
     @staticmethod

@@ -1,6 +1,7 @@
 """Turn an absent package or API into a skip. One that is present but broken stays a failure."""
 
 import importlib
+import importlib.metadata
 import importlib.util
 import sys
 from typing import Any
@@ -11,6 +12,15 @@ def require(*packages: str) -> None:
     for package in packages:
         if package not in sys.modules and importlib.util.find_spec(package) is None:
             raise NotImplementedError(f"{package} is not installed")
+
+
+def refuse_mixed_cuda() -> None:
+    """NVIDIA's packages for two CUDA versions write the same files, such as libcudnn.so.9, and the last one wins."""
+    packages = ("nvidia-cudnn-cu12", "nvidia-cudnn-cu13")
+    if all(any(True for _ in importlib.metadata.distributions(name=name)) for name in packages):
+        raise RuntimeError(
+            f"{' and '.join(packages)} overwrite each other: give tensorflow[and-cuda] an environment without torch"
+        )
 
 
 def api(path: str) -> Any:

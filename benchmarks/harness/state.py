@@ -20,6 +20,16 @@ def environment(**variables: str) -> Iterator[None]:
                 os.environ[name] = value
 
 
+def first_gpu_only() -> dict[str, str]:
+    """Kaldi takes the GPU with the most free memory, so the two sides of a comparison would each get another."""
+    return {"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0]}
+
+
+def record_fact(name: str, value: str) -> None:
+    """Have mlperf-track store this with the run, beside the CPU and the driver."""
+    os.environ[f"MLPERF_TRACK_FACT_{name.upper()}"] = value
+
+
 @contextmanager
 def seeded_python(seed: int) -> Iterator[None]:
     before = random.getstate()

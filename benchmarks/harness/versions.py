@@ -19,7 +19,17 @@ HARNESS_REVISION = 1
 BENCHMARK_PREFIXES = ("time_", "track_")
 # These say which cases run and for how long, not what one call does.
 _SCHEDULING = frozenset(
-    {"axes", "smallest_size", "requires", "shares_process", "rounds", "repeat", "timeout", "warmup_time"}
+    {
+        "axes",
+        "smallest_size",
+        "requires",
+        "require_support",
+        "shares_process",
+        "rounds",
+        "repeat",
+        "timeout",
+        "warmup_time",
+    }
 )
 _NOT_CODE = frozenset({"annotation", "returns", "type_comment", "ctx", "kind"})
 _HARNESS = __name__.rpartition(".")[0]

@@ -13,7 +13,7 @@ from .frameworks import Framework
 from .memory import settle_allocator
 from .requirements import require
 from .sizes import Size, require_selected
-from .state import environment, seeded_python
+from .state import environment, first_gpu_only, seeded_python
 from .versions import BENCHMARK_PREFIXES, version_of
 
 SEED = 0
@@ -74,6 +74,9 @@ class Workload:
         """Operations in one timed call."""
         return 1
 
+    def require_support(self, *params: Any, **_: Any) -> None:
+        """Skip a case that the installed packages can't run. Unlike `prepare`, this is no part of the version."""
+
     def prepare(self, *params: Any, **_: Any) -> None:
         """Build the case's fixtures, as attributes of self."""
 
@@ -120,6 +123,8 @@ class Workload:
         require(*self.requires)
         with ExitStack() as undo:
             undo.enter_context(environment(**self.variables))
+            if params[0] == "cuda":
+                undo.enter_context(environment(**first_gpu_only()))
             if Workload._prepared != (self, params):
                 self._prepare_case(params)
             undo.enter_context(seeded_python(SEED))
@@ -140,6 +145,7 @@ class Workload:
         Workload._prepared = (self, params)
         try:
             with seeded_python(SEED), self.backend.activated(SEED):
+                self.require_support(*params)
                 self.prepare(*params)
                 self.warm_up(*params)
         except BaseException:

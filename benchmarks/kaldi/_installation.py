@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..harness.state import record_fact
 from . import install
 
 REMEDY = "run `make kaldi` or `python benchmarks/kaldi/install.py`, or point KALDI_ROOT at your own build"
@@ -104,4 +106,17 @@ def find(device: str = "cpu", *, needs_cuda: bool = False) -> Installation:
         )
     if device == "cuda" and not kaldi.has_gpu:
         raise NotImplementedError("no cuda device: Kaldi's cuda-gpu-available finds none")
+    _record_facts(kaldi, device)
     return kaldi
+
+
+@functools.cache
+def _record_facts(kaldi: Installation, device: str) -> None:
+    """Kaldi tells its version and its GPU only in its log."""
+    log = kaldi.run("copy-vector", f"ark:{os.devnull}", f"ark:{os.devnull}").stderr
+    if version := re.search(r"LOG \(\S*?\[(.+?)\]", log):
+        record_fact("kaldi", version[1])
+    if device == "cuda" and (
+        gpu := re.search(r"active GPU is \[\d+\]: (.+?)\t", kaldi.run("cuda-gpu-available").stderr)
+    ):
+        record_fact("kaldi_gpu", f"{gpu[1]} (device {os.environ.get('CUDA_VISIBLE_DEVICES', '0')})")

@@ -24,6 +24,11 @@ CUDA_PACKAGES = [
     *("cuda-cudart-dev", "cuda-crt", "cuda-nvtx-dev"),
     *("libcublas-dev", "libcurand-dev", "libcusolver-dev", "libcusparse-dev"),
 ]
+SHOWN_LINES = 15
+NO_DRIVER = (
+    "Its CUDA build needs an NVIDIA driver for CUDA 12, and the solver found none. "
+    "Install one, or set CONDA_OVERRIDE_CUDA=12.0 to install without it."
+)
 
 
 def cache_folder() -> Path:
@@ -62,12 +67,21 @@ def install(*, cuda: bool) -> Path:
                 "(https://mamba.readthedocs.io) and run this again, or point KALDI_ROOT at your own build."
             )
         shutil.rmtree(folder, ignore_errors=True)
-        options = ["--yes", "--quiet", "--prefix", str(folder), "--override-channels", "--channel", "conda-forge"]
+        options = ["--yes", "--prefix", str(folder), "--override-channels", "--channel", "conda-forge"]
         print(f"Installing Kaldi {VERSION} with {client}", file=sys.stderr)
-        if subprocess.run([client, "create", *options, *(CUDA_PACKAGES if cuda else CPU_PACKAGES)]).returncode:
-            sys.exit(f"{client} could not install Kaldi (see above). KALDI_ROOT can name your own build instead.")
+        command = [client, "create", *options, *(CUDA_PACKAGES if cuda else CPU_PACKAGES)]
+        # Not --quiet, with which micromamba hides the solver's error too.
+        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
+        if done.returncode:
+            sys.exit(_failure(client, done.stdout))
         (folder / ".complete").touch()
     return folder
+
+
+def _failure(client: str, output: str) -> str:
+    ending = output.strip().splitlines()[-SHOWN_LINES:]
+    cause = NO_DRIVER if "__cuda" in output else "KALDI_ROOT can name your own build instead."
+    return "\n".join([*ending, f"{client} could not install Kaldi. {cause}"])
 
 
 def main() -> None:

@@ -26,6 +26,11 @@ from mlperf_track.store.config import load_config
 from mlperf_track.store.files import read_text
 
 STACK_GIGABYTES = 15  # the pinned frameworks with their CUDA libraries, and room for builds
+CUDA_13_DRIVER = 580
+_OLD_DRIVER = (
+    f"The torch on PyPI uses CUDA 13, which needs driver {CUDA_13_DRIVER} or newer. "
+    "Update the driver, or choose a torch that was built for CUDA 12."
+)
 
 # The suite is no part of our package, and only its own search can tell what it will find.
 _FIND_KALDI = """\
@@ -82,9 +87,11 @@ def _devices() -> Iterator[Check]:
     topic, machine = "Devices", asv_adapter.this_machine()
     yield Check(topic, "cpu", f"{machine.get('cpu') or platform.machine()}, {os.cpu_count()} cores")
     if found := gpus():
-        yield Check(topic, "cuda", f"{found['gpu']}, driver {found['driver']}")
+        major = found["driver"].partition(".")[0]
+        is_old = major.isdigit() and int(major) < CUDA_13_DRIVER
+        yield Check(topic, "cuda", f"{found['gpu']}, driver {found['driver']}", _OLD_DRIVER if is_old else "")
     elif sys.platform != "darwin":
-        remedy = "With an NVIDIA GPU, install its driver, so that nvidia-smi lists it."
+        remedy = f"With an NVIDIA GPU, install driver {CUDA_13_DRIVER} or newer, so that nvidia-smi lists it."
         yield Check(topic, "cuda", "none, so its cases are skipped", remedy)
     if sys.platform == "darwin":
         native = platform.machine() == "arm64"
@@ -103,7 +110,12 @@ def _frameworks(config: Config) -> Iterator[Check]:
         yield Check(topic, "pins", str(error), 'Correct the file, or "pins" in the config.')
         return
     uses_ours = str(config.asv.get("environment_type")) in ("existing", "existing:same")
-    for requirement in filter(None, map(_applicable, lines)):
+    requirements = list(filter(None, map(_applicable, lines)))
+    extras = {requirement.name.lower(): requirement.extras for requirement in requirements}
+    if "torch" in extras and "and-cuda" in extras.get("tensorflow", ()):
+        remedy = "Pin tensorflow[and-cuda] in a project without torch, unless this torch is built for CUDA 12."
+        yield Check(topic, "CUDA", "TensorFlow's CUDA 12 libraries overwrite torch's CUDA 13", remedy)
+    for requirement in requirements:
         here = _version(requirement.name)
         if uses_ours:
             remedy = "" if here else f"pip install {shlex.quote(requirement.name + str(requirement.specifier))}"

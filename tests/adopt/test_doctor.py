@@ -1,10 +1,12 @@
 import json
+import os
 
 import pytest
 from click.testing import CliRunner
 
 from mlperf_track.adopt.noise import settings_checks
 from mlperf_track.cli.group import main
+from mlperf_track.measure.system import gpus
 
 
 @pytest.fixture(autouse=True)
@@ -55,6 +57,24 @@ def test_an_existing_environment_needs_the_frameworks_in_this_python(tmp_path):
     assert found["absent-framework"]["remedy"] == "pip install 'absent-framework>=2'"
     assert "elsewhere" not in found
     assert "no __init__.py" in found["suite"]["finding"]
+
+
+@pytest.mark.parametrize(("driver", "is_old"), [("575.57.08", True), ("580.65.06", False), ("1000.1", False)])
+def test_a_driver_too_old_for_torch_is_named(tmp_path, monkeypatch, request, driver, is_old):
+    (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho 'NVIDIA H100, {driver}'\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    gpus.cache_clear()
+    request.addfinalizer(gpus.cache_clear)
+    cuda = checks()["cuda"]
+    assert cuda["finding"] == f"NVIDIA H100, driver {driver}"
+    assert ("580 or newer" in cuda["remedy"]) == is_old
+
+
+def test_pins_that_mix_cuda_versions_are_named(tmp_path):
+    (tmp_path / "asv.conf.json").write_text(json.dumps({"mlperf_track": {"pins": "pins.txt"}}))
+    (tmp_path / "pins.txt").write_text("torch\ntensorflow[and-cuda]\n")
+    assert "without torch" in checks()["CUDA"]["remedy"]
 
 
 @pytest.mark.parametrize(

@@ -25,13 +25,16 @@ def run_installer(folder):
     return subprocess.run([sys.executable, install.__file__], env=environment, capture_output=True, text=True)
 
 
+def write_program(path, script):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+
+
 def write_client(folder, status):
     """A package client that records its arguments and lays out an empty prefix."""
-    (folder / "mamba").write_text(
-        f'#!/bin/sh\necho "$@" >> "{folder}/calls"\n/bin/mkdir -p "{install.prefix(cuda=False)}/include/kaldi"\n'
-        f"exit {status}\n"
-    )
-    (folder / "mamba").chmod(0o755)
+    layout = f'/bin/mkdir -p "{install.prefix(cuda=False)}/include/kaldi"'
+    write_program(folder / "mamba", f'echo "$@" >> "{folder}/calls"\n{layout}\nexit {status}')
 
 
 @pytest.mark.parametrize(
@@ -67,10 +70,33 @@ def test_a_failed_installation_is_not_used_and_a_whole_one_is_not_repeated(tmp_p
         find()
     write_client(tmp_path, status=0)
     assert [run_installer(tmp_path).returncode for _ in range(2)] == [0, 0]
+    write_program(install.prefix(cuda=False) / "bin/copy-vector", "")
     assert find().root == install.prefix(cuda=False).resolve()
     calls = (tmp_path / "calls").read_text().splitlines()
     assert len(calls) == 2
     assert "--override-channels --channel conda-forge kaldi=" in calls[-1]
+
+
+def test_the_solvers_error_is_shown_with_its_cause(tmp_path):
+    write_program(tmp_path / "micromamba", 'echo "__cuda =* *, which is missing on the system."; exit 1')
+    message = run_installer(tmp_path).stderr
+    assert "which is missing on the system" in message
+    assert "needs an NVIDIA driver" in message
+
+
+def test_kaldis_version_and_gpu_are_recorded_from_its_log(tmp_path, monkeypatch):
+    (tmp_path / "include/kaldi").mkdir(parents=True)
+    logs = {
+        "cuda-compiled": "",
+        "copy-vector": "LOG (copy-vector[5.5.9~1-abc]:main():copy-vector.cc:90) Copied 0 vectors.",
+        "cuda-gpu-available": "LOG ([5.5]:FinalizeActiveGpu():x.cc:1) The active GPU is [0]: A100 PCIe\tfree:1M",
+    }
+    for name, log in logs.items():
+        write_program(tmp_path / "bin" / name, f"echo '{log}' >&2")
+    monkeypatch.setattr(os, "environ", {**os.environ, "KALDI_ROOT": str(tmp_path), "CUDA_VISIBLE_DEVICES": "3"})
+    find("cuda")
+    assert os.environ["MLPERF_TRACK_FACT_KALDI"] == "5.5.9~1-abc"
+    assert os.environ["MLPERF_TRACK_FACT_KALDI_GPU"] == "A100 PCIe (device 3)"
 
 
 def test_concurrent_users_share_one_whole_build():
