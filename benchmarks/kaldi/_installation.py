@@ -113,7 +113,7 @@ def find(device: str = "cpu", *, needs_cuda: bool = False) -> Installation:
 @functools.cache
 def _record_facts(kaldi: Installation, device: str) -> None:
     """Kaldi tells its version and its GPU only in its log."""
-    log = kaldi.run("copy-vector", f"ark:{os.devnull}", f"ark:{os.devnull}").stderr
+    log = kaldi._start("copy-vector", f"ark:{os.devnull}", f"ark:{os.devnull}").stderr  # copying nothing exits 1
     if version := re.search(r"LOG \(\S*?\[(.+?)\]", log):
         record_fact("kaldi", version[1])
     if device == "cuda" and (

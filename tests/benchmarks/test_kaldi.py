@@ -109,6 +109,10 @@ def test_the_device_lifecycle_sums_right_in_every_mode(set_up, capsys, device, m
     assert ("[cudevice profile]" in capsys.readouterr().err) == (mode == "profiled")
 
 
+def test_its_version_is_recorded():
+    assert os.environ["MLPERF_TRACK_FACT_KALDI"].startswith("5.")
+
+
 def test_a_build_without_cuda_says_how_to_get_one(kaldi, monkeypatch):
     if kaldi.has_cuda:
         pytest.skip("this Kaldi has CUDA")
