@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from mlperf_track.model.benchmarks import Case, Commit
 from mlperf_track.model.units import SECONDS, Direction, Kind
@@ -130,6 +131,17 @@ class FunctionChange:
         return (self.after or 0.0) - (self.before or 0.0)
 
 
+class Frame(NamedTuple):
+    """A function under one stack of callers. Pairs are of the base and the head. A tuple is stored compactly."""
+
+    depth: int  # its caller is the last frame before it with a smaller one
+    name: str
+    file: str  # relative to its import root; empty for built-ins
+    seconds: tuple[float, float]  # per operation, with all that it calls; 0 where no sample fell in it
+    paths: tuple[str, str] = ("", "")  # of its file in the tracked repository or release; empty if it is not from there
+    lines: tuple[int, int] = (0, 0)
+
+
 @dataclass(frozen=True)
 class Difference:
     """A dependency or a system setting that differs between two commits."""
@@ -160,6 +172,7 @@ class Explanation:
     evidence: Comparison | None = None  # the change that is explained
     profiled: bool = False  # if not, the notes say why
     edited: tuple[FunctionChange, ...] = ()  # functions whose code changed, with the time of all that they call
+    stacks: tuple[Frame, ...] = ()  # callers first, from the timed call down
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ class Settings:
     renames: Mapping[str, str] = field(default_factory=dict)  # old name or label → new, to join their series
     pins: str | None = None  # a requirements file, relative to the config, that pins the stack
     source_repos: Mapping[str, str] = field(default_factory=dict)  # package → the repository of its releases
+    source_links: Mapping[str, str] = field(default_factory=dict)  # package → the URL of a release's file
     share_process: bool = False  # every benchmark may share a worker, as if it had `shares_process`
     # The runner: at most one of `pytest`, `script` and `command`, else asv classes. Paths start at the config's folder.
     pytest: tuple[str, ...] = ()

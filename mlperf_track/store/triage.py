@@ -50,6 +50,9 @@ class Mute(msgspec.Struct, omit_defaults=True):
         except (re.error, OverflowError, RecursionError) as error:
             raise ValueError(f"{self.bench!r} is not a regular expression: {error}") from None
 
+    def matches(self, label: str) -> bool:
+        return self.bench == label or re.search(self.bench, label) is not None
+
 
 class Exclusion(msgspec.Struct, omit_defaults=True):
     commit: str
@@ -75,7 +78,7 @@ class Decisions(msgspec.Struct):
         return [(section, entry) for section in _SECTIONS for entry in getattr(self, section)]
 
     def mutes(self, label: str) -> bool:
-        return any(mute.bench == label or re.search(mute.bench, label) for mute in self.mute)
+        return any(mute.matches(label) for mute in self.mute)
 
     def excludes(self, commit_hash: str, machine: str) -> bool:
         return any(
