@@ -4,6 +4,7 @@ They import their parts when called, since every import of the package, `--help`
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -49,11 +50,12 @@ def compare(
 ) -> list[Comparison]:
     """Measure two commits in pairs. Without `head`, the uncommitted tree."""
     from mlperf_track.measure.session import Options
+    from mlperf_track.report.reasons import reason_of
     from mlperf_track.search import compare as search
 
     options = Options(size, _share(threshold))
     *_, results = search.compare(_project(config, repo, releases), base, head, _selection(bench, device), options)
-    return results
+    return [replace(result, reason=reason_of(result)) for result in results]
 
 
 def bisect(
@@ -69,10 +71,15 @@ def bisect(
 ) -> Bisection:
     """Find and confirm the commits in GOOD..BAD that changed the speed."""
     from mlperf_track.measure.session import Options
+    from mlperf_track.report.reasons import reason_of
     from mlperf_track.search import bisect as search
 
     options = Options(size, _share(threshold))
-    return search.bisect(_project(config, repo, releases), commit_range, _selection(bench, device), options)
+    found = search.bisect(_project(config, repo, releases), commit_range, _selection(bench, device), options)
+    worded = (
+        replace(each, evidence=replace(each.evidence, reason=reason_of(each.evidence))) for each in found.culprits
+    )
+    return replace(found, culprits=tuple(worded))
 
 
 def _project(config: ConfigPath, repo: str | None, releases: str | None) -> "Project":

@@ -1,26 +1,28 @@
 """The main job: sample a history, bisect where levels differ, confirm, and publish."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from mlperf_track.analysis.changes import analyse
+from mlperf_track.analysis.changes import Analyses
 from mlperf_track.explain.commands import explain_confirmed
+from mlperf_track.measure.progress import Budget
 from mlperf_track.measure.session import Options, Session, open_sessions
 from mlperf_track.measure.suite import Target
-from mlperf_track.model.benchmarks import Case, Commit, Selection, State
-from mlperf_track.model.findings import Bisection
-from mlperf_track.model.series import Walk
+from mlperf_track.measure.targets import unmuted
+from mlperf_track.model.benchmarks import Commit, Selection, State
+from mlperf_track.model.findings import Obstacle, Unresolved
+from mlperf_track.model.series import Unfinished, Walk
 from mlperf_track.project import Project
 from mlperf_track.report.site.publish import publish_site
-from mlperf_track.search import coverage, suspects
-from mlperf_track.search.narrowing import Span, narrow
+from mlperf_track.report.text import counted
+from mlperf_track.search import coverage, sampling, suspects
+from mlperf_track.search.narrowing import narrow
 from mlperf_track.search.spacing import longest_gap
 
 log = logging.getLogger(__name__)
 
 SAMPLING_SHARE = 0.5  # of a budget. Samples without time to follow them up name no commit
-_Suspect = tuple[Case, int, int]  # and the positions of its span's ends
 
 
 def walk(
@@ -31,89 +33,120 @@ def walk(
     samples: int,
     explain: bool = True,
 ) -> Walk:
+    """An interrupted walk returns too, with what it has stored."""
     commits = coverage.commits_in(project.repository, commit_range)
     if commit_range:
         commits = coverage.with_baseline(project.repository, commits)
-        commit_range = f"{commits[-1].hash} " + " ".join(f"^{p}" for p in project.repository.parents(commits[0].hash))
-    found = Bisection()
-    measured = complete = set(range(len(commits)))
+        older = " ".join(f"^{parent}" for parent in project.repository.parents(commits[0].hash))
+        commit_range = f"{commits[-1].hash} {older}"
+    analyses = Analyses(project, commit_range, selection, options.threshold)
+    # A requirement bounds a history of releases as a range does, so its oldest end is no abandoned one.
+    newest_first = not (commit_range or project.releases)
     with open_sessions(project, options) as sessions:
-        for done, session in enumerate(sessions):
-            if done and not options.budget.left:
-                log.warning("The budget ran out before %s", session.environment.testbed.env_name)
-                break
-            session.options = replace(options, budget=options.budget.share(1 / (len(sessions) - done)))
-            session.require_installation()
-            targets = coverage.discover_targets(session, commits, selection)
-            coverage.sample(session, commits, targets, samples, session.options.budget.share(SAMPLING_SHARE))
-            _warn_of_no_value(session, commits, targets)
-            _warn_of_cases_left(session, commits, targets)
-            found += _follow_suspects(session, commits, targets, selection)
-            if explain and options.scheduler is None:  # profiles come from this machine, not from the workers
-                explain_confirmed(
-                    session, analyse(project, commit_range, selection, session.threshold).changes, targets
-                )
-            stored = {position: len(session.stored(commits[position], targets)) for position in measured}
-            measured = {position for position in measured if stored[position]}
-            complete = {position for position in complete if stored[position] == len(targets)}
-
-    whole = analyse(project, threshold=options.threshold)
-    site = publish_site(project, whole, project.config.html_dir)
-    narrowed = commit_range or project.releases or selection != Selection()
-    analysis = analyse(project, commit_range, selection, options.threshold) if narrowed else whole
+        parts = [_Part(session, commits, analyses) for session in sessions]
+        try:
+            _work(parts, options.budget, selection, samples, newest_first)
+            # Profiles come from this machine, not from a cluster's workers.
+            for part in parts if explain and options.scheduler is None else ():
+                part.explain(options.budget)
+            unfinished = None if all(part.is_finished for part in parts) else Unfinished.OUT_OF_TIME
+        except KeyboardInterrupt:
+            unfinished = Unfinished.INTERRUPTED
+        started = [part for part in parts if part.targets]
+        # For each commit, the share of the cases that have a result, where that is least.
+        shares = [min((part.share_stored(commit) for part in started), default=0) for commit in commits]
+    measured = [position for position, share in enumerate(shares) if share]
+    complete = [position for position, share in enumerate(shares) if share == 1]
+    log.info("Step 4 of 4: publishing")
+    site = publish_site(project, analyses.whole(), project.config.html_dir)
     start, length = longest_gap(complete, len(commits))
-    unresolved = list(dict.fromkeys(found.unresolved))  # overlapping suspects can end in the same range
+    # Overlapping suspects can end in the same range.
+    ranges = {(left.case, left.good, left.bad): left for part in parts for left in part.unresolved}
+    unresolved = list(ranges.values())
+    analysis = replace(analyses.asked(), unfinished=unfinished)
     return Walk(analysis, len(commits), len(measured), commits[start : start + length], unresolved, site)
 
 
-def _warn_of_no_value(session: Session, commits: Sequence[Commit], targets: Sequence[Target]) -> None:
-    """Else "no change" would pass for a finding."""
-    reasons = []
-    for commit in reversed(commits):
-        for result in session.stored(commit, targets).values():
-            if result.state is State.MEASURED:
-                return
-            reasons.append(result.reason.partition("\n")[0])
-    if reasons:
-        log.warning("No selected case gave a value in %s: %s", session.environment.testbed.env_name, reasons[0])
+def _work(parts: Sequence["_Part"], budget: Budget, selection: Selection, samples: int, newest_first: bool) -> None:
+    """Environments take turns. What one leaves of its share goes to the others, until all are done or it is spent."""
+    waiting = list(parts)
+    while waiting:
+        for done, part in enumerate(waiting):
+            if not budget.left and part is not parts[0]:
+                break
+            if not part.targets:
+                part.plan(selection, samples, newest_first)
+            part.take_turn(budget.share(1 / (len(waiting) - done)))
+        waiting = [part for part in waiting if not part.is_finished and budget.left]
+    for part in parts:
+        part.warn()
 
 
-def _warn_of_cases_left(session: Session, commits: Sequence[Commit], targets: Sequence[Target]) -> None:
-    reached = len(session.stored(commits[0], targets).keys() & session.stored(commits[-1], targets).keys())
-    if reached < len(targets):
-        log.warning(
-            "The budget covered %d of %d cases at both ends of the range in %s: walk again, or choose cases with -b",
-            reached,
-            len(targets),
-            session.environment.testbed.env_name,
-        )
+class _Part:
+    """One environment's part of a walk."""
 
+    def __init__(self, session: Session, commits: Sequence[Commit], analyses: Analyses) -> None:
+        self._session = session
+        self._commits = commits
+        self._analyses = analyses
+        self._samples: list[Commit] = []
+        self.targets: list[Target] = []
+        self.unresolved: list[Unresolved] = []
+        self.is_finished = False
 
-def _follow_suspects(
-    session: Session, commits: Sequence[Commit], targets: Sequence[Target], selection: Selection
-) -> Bisection:
-    """Each pass stores values and verdicts, which can bring out new suspects."""
-    wanted = session.unmuted(targets)
-    found = Bisection()
-    followed: dict[_Suspect, bool] = {}  # whether only as a hunch
-    while True:
-        analysis = analyse(session.project, selection=selection, threshold=session.threshold)
-        spans: dict[_Suspect, Span] = {
-            (span.target.case, *span.ends): span
-            for span in (
-                *suspects.from_neighbours(session, commits, wanted),
-                *suspects.from_detector(session, analysis, commits, wanted),
-            )
-        }
-        # A hunch is followed again once the detector backs it, since a reported change needs a verdict.
-        new = {key: span for key, span in spans.items() if key not in followed or (followed[key] and not span.hunch)}
-        if not new:
-            return found
-        followed |= {key: span.hunch for key, span in new.items()}
-        log.info("Following up %d suspected changes in %d ranges", len(new), len({span.ends for span in new.values()}))
-        result = narrow(session, commits, new.values())
-        for culprit in result.culprits:
-            position = commits.index(culprit.commit)
-            followed[culprit.evidence.case, position - 1, position] = False
-        coverage.record_culprits(session, result.culprits, targets)
-        found += result
+    def plan(self, selection: Selection, samples: int, newest_first: bool) -> None:
+        self._session.require_installation()
+        self.targets = coverage.discover_targets(self._session, self._commits, selection, newest_first=newest_first)
+        self._samples = sampling.choose(self._session, self._commits, self.targets, samples, newest_first=newest_first)
+
+    def take_turn(self, budget: Budget) -> None:
+        session, targets = self._session, self.targets
+        session.options = replace(session.options, budget=budget)
+        if left := sampling.commits_left(session, self._samples, targets):
+            log.info("Step 1 of 4: measuring %s in %s", counted(left, "commit"), session.env_name)
+            sampling.measure(session, self._samples, targets, budget.share(SAMPLING_SHARE))
+        self.unresolved = self._follow_suspects()
+        was_cut = any(each.cause is Obstacle.OUT_OF_TIME for each in self.unresolved)
+        self.is_finished = not was_cut and not sampling.commits_left(session, self._samples, targets)
+
+    def explain(self, budget: Budget) -> None:
+        log.info("Step 3 of 4: explaining")
+        self._session.options = replace(self._session.options, budget=budget)
+        explain_confirmed(self._session, self._analyses.asked().changes, self.targets)
+
+    def share_stored(self, commit: Commit) -> float:
+        return len(self._session.measurer.stored(commit, self.targets)) / len(self.targets)
+
+    def warn(self) -> None:
+        """Else "no change" would pass for a finding."""
+        session, env_name = self._session, self._session.env_name
+        if not self.targets:
+            log.warning("The budget ran out before %s", env_name)
+            return
+        stored = [session.measurer.stored(commit, self.targets) for commit in self._commits]
+        results = [result for cases in reversed(stored) for result in cases.values()]
+        if results and all(result.state is not State.MEASURED for result in results):
+            log.warning("No selected case gave a value in %s: %s", env_name, results[0].reason.partition("\n")[0])
+        reached = len(stored[0].keys() & stored[-1].keys())
+        if reached < len(self.targets):
+            covered = f"{reached} of {len(self.targets)} cases at both ends of the range"
+            log.warning("The budget covered %s in %s: walk again, or choose cases with -b", covered, env_name)
+
+    def _follow_suspects(self) -> list[Unresolved]:
+        """Each pass stores values and verdicts, which can bring out new suspects."""
+        session, commits = self._session, self._commits
+        wanted = unmuted(session.project.config, self.targets)
+        unresolved: list[Unresolved] = []
+        followed: set[Hashable] = set()
+        while True:
+            found = suspects.find(session, commits, wanted, self._analyses.asked())
+            # A tentative one is followed again once the detector backs it, since a reported change needs a verdict.
+            new = [span for span in found if span.key not in followed]
+            if not new:
+                return unresolved
+            followed |= {span.key for span in new} | {replace(span, tentative=True).key for span in new}
+            ranges = counted(len({span.ends for span in new}), "range")
+            log.info("Step 2 of 4: following up %s in %s", counted(len(new), "suspect"), ranges)
+            result = narrow(session, commits, new)
+            coverage.record_culprits(session, result.culprits, self.targets)
+            unresolved += result.unresolved

@@ -13,7 +13,7 @@ from mlperf_track.analysis.positions import RowPositions
 from mlperf_track.analysis.rules import Rules
 from mlperf_track.model.findings import Change, Status
 from mlperf_track.model.series import Lane, Level, Series, TooNoisy, Watch
-from mlperf_track.model.units import TIME_UNITS, Direction, direction_of, kind_of
+from mlperf_track.model.units import TIME_UNITS, Direction, as_speedup, direction_of, kind_of
 from mlperf_track.stats.calibration import discount_machine
 from mlperf_track.stats.findings import Detection, Step
 
@@ -34,7 +34,7 @@ class LaneFindings:
 
 
 def find_candidates(lane: Lane, rules: Rules, positions: RowPositions, cache: Path | None) -> LaneFindings:
-    thresholds = [rules.threshold_for(series.case.label) for series in lane.series]
+    thresholds = [rules.thresholds.for_case(series.case.label) for series in lane.series]
     detection = detect_lane(lane, thresholds, cache)
     if np.isfinite(lane.calibration).any():
         response = np.array([_response(series) for series in lane.series])
@@ -73,9 +73,7 @@ def _change(lane: Lane, step: Step, positions: RowPositions, suite_wide: bool) -
     series, commit, previous = lane.series[step.series], lane.commits[step.row], lane.commits[step.previous_row]
     speedup, interval = None, step.interval
     if step.before > 0 and step.after > 0:
-        speedup = step.after / step.before
-        if series.direction is Direction.LOWER_IS_BETTER:
-            speedup, interval = step.before / step.after, interval and (1 / interval[1], 1 / interval[0])
+        speedup, interval = as_speedup(step.after / step.before, interval, series.direction)
     details = remarks_on(series)
     if suite_wide:
         details["suite"] = "Most of the suite moved here, which a change to the machine would also explain."

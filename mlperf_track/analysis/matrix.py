@@ -148,22 +148,23 @@ class _Grid:
             for matrix in (self.values, self.low, self.high):
                 matrix[:, place] *= factor
 
-    def _version_breaks(self) -> dict[int, dict[int, str]]:
-        """By column, the rows where the benchmark's version changes. A rename changes it too, but is no break."""
+    def _version_breaks(self) -> dict[int, dict[int, str | None]]:
+        """By column, the rows where a version of the benchmark has ended. A rename ends one too, but is no break."""
         version, origin = self._columns.version, self._columns.origin
         last = np.full(len(self._used), -1, np.intp)  # the case_id of each column's last value with a version
-        breaks: dict[int, dict[int, str]] = defaultdict(dict)
+        breaks: dict[int, dict[int, str | None]] = defaultdict(dict)
         for number, (case_ids, states) in enumerate(zip(self._case_ids, self.states, strict=True)):
             places = np.flatnonzero((states == _MEASURED) & (case_ids != last))
             places = places[version[case_ids[places]] != ANY_VERSION]
             new, old = case_ids[places], last[places]
             for place in places[(old >= 0) & (origin[new] == origin[old])].tolist():
-                breaks[place][number] = BENCHMARK_CHANGED
+                breaks[place][number] = None if origin[last[place]] else self._columns.cases[last[place]][1]
             last[places] = new
         return breaks
 
     def series(self, lane_breaks: dict[int, str]) -> list[Series]:
-        own_breaks = self._version_breaks()
+        versions = self._version_breaks()
+        own_breaks = {place: dict.fromkeys(rows, BENCHMARK_CHANGED) for place, rows in versions.items()}
         shared = _as_breaks(lane_breaks)
         reasons = self._reasons()
         return [
@@ -173,6 +174,7 @@ class _Grid:
                 version=None if self._columns.origin[case_id] else self._columns.cases[case_id][1],
                 breaks=_as_breaks(own_breaks[place] | lane_breaks) if place in own_breaks else shared,
                 reason=reasons.get(place, ""),
+                earlier_versions=tuple(versions[place].items()) if place in versions else (),
             )
             for place, (column, case_id) in enumerate(
                 zip(self._used.tolist(), self._newest_case_ids.tolist(), strict=True)

@@ -1,5 +1,6 @@
 """Where commits lie among the rows of a lane."""
 
+import functools
 import logging
 import math
 from collections.abc import Iterable, Sequence
@@ -24,12 +25,18 @@ class RowPositions:
         self._rows = [commit.hash for commit in lane.commits]
         self._in_history = dict(zip(self._rows, lane.positions.tolist(), strict=True))
         self._first_commits: dict[str, float] = {}
+        self._outside: set[str] = set()  # bases that lie before the range, or on another branch
         self.commits = {commit.hash: commit for commit in lane.commits}
         self.of: dict[str, float] = {commit: row for row, commit in enumerate(self._rows)}
-        pairs = {(each.base, each.head) for each in comparisons if (each.machine, each.env_name) in lane.testbeds}
+        pairs = {(each.base, each.head) for each in comparisons if each.testbed in lane.testbeds}
         if repository is not None and any(end not in self.of for pair in pairs for end in pair):
             with suppress(TrackError):  # without the tracked branch, only rows have a position
                 self._add_compared(repository, pairs, commit_range)
+
+    def lies_in_history(self, comparison: Comparison) -> bool:
+        """Else the difference that it shows could be the doing of commits that the report is not about."""
+        in_order = self.of.get(comparison.base, math.inf) < self.of.get(comparison.head, -math.inf)
+        return in_order and (comparison.adjacent or comparison.base not in self._outside)
 
     def unmeasured(self, previous: Commit, commit: Commit) -> int | None:
         start, end = self._in_history.get(previous.hash, -1), self._in_history.get(commit.hash, -1)
@@ -61,6 +68,7 @@ class RowPositions:
         known = repository.lookup({end for pair in pairs for end in pair} - self.of.keys())
         first, tip = next(iter(history)), next(reversed(history))
 
+        @functools.cache
         def is_tracked(commit: str) -> bool:
             """A merged branch counts. An open pull request or an uncommitted tree doesn't."""
             if commit in self.of or commit in history:
@@ -69,6 +77,7 @@ class RowPositions:
 
         heads = {head for head in {head for _, head in pairs} if is_tracked(head)}
         wanted = {end for pair in pairs if pair[1] in heads for end in pair} & known.keys()
+        self._outside = {end for end in wanted if not is_tracked(end)} - set(repository.parents(first)[:1])
         self.commits |= known
         self.of |= self._between_rows(repository, wanted)
         self._in_history = history

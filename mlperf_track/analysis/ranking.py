@@ -14,7 +14,7 @@ def mark_undone(changes: list[Change], threshold: float) -> list[Change]:
     """`changes` are one series', oldest first. A partial recovery undoes nothing."""
     if len(changes) < 2:
         return changes
-    standing = [change for change in changes if change.status is not Status.REFUTED]
+    standing = [change for change in changes if change.status is not Status.REFUTED and not change.removed]
     undone = {id(each) for index, each in enumerate(standing) if _comes_back(each, standing[index + 1 :], threshold)}
     return [replace(change, undone=True) if id(change) in undone else change for change in changes]
 
@@ -59,7 +59,7 @@ def _tier(change: Change) -> int:
         return 3 if not change.remaining else 5 if change.status is Status.CONFIRMED else 4
     if change.status is Status.REFUTED:
         return 0
-    return 1 if change.undone or (change.triage is not None and change.triage.accepted) else 2
+    return 1 if change.undone or change.removed or (change.triage is not None and change.triage.accepted) else 2
 
 
 def _size(change: Change) -> float:

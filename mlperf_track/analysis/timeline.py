@@ -55,7 +55,7 @@ def load_timeline(project: Project, commit_range: str | None = None, selection: 
     lanes = [build_lane(plan, lambda run: run.path not in hidden, order, columns, facts, left_out) for plan in plans]
     comparisons = store.comparisons()
     with_runs = {(run.machine, run.header.env_name) for run in scan.runs}
-    runless = [each for each in comparisons if each.hardware and (each.machine, each.env_name) not in with_runs]
+    runless = [each for each in comparisons if each.hardware and each.testbed not in with_runs]
     return Timeline(
         lanes=[_with_hosts(lane, plan, runless) for lane, plan in zip(lanes, plans, strict=True) if lane],
         comparisons=comparisons,
@@ -69,7 +69,7 @@ def load_timeline(project: Project, commit_range: str | None = None, selection: 
 def _with_hosts(lane: Lane, plan: LanePlan, comparisons: Sequence[Comparison]) -> Lane:
     """A cluster's worker may have done only comparisons. They count for the lanes of its hardware."""
     hosts = {
-        (each.machine, each.env_name)
+        each.testbed
         for each in comparisons
         if any(stretch.setup.fits(dict(each.hardware), each.env_name) for stretch in plan.stretches)
     }

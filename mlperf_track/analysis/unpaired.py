@@ -18,7 +18,8 @@ from mlperf_track.model.benchmarks import Case, Selection, State
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.findings import Comparison, Verdict
 from mlperf_track.model.series import Lane
-from mlperf_track.model.units import Direction, Kind, kind_of
+from mlperf_track.model.thresholds import Thresholds
+from mlperf_track.model.units import as_speedup
 from mlperf_track.project import Project
 from mlperf_track.stats.run_noise import FEWEST_STEPS, RunNoise, run_noise, suite_floor
 
@@ -26,17 +27,19 @@ NO_HISTORY = f"the noise between runs is unknown: it takes {FEWEST_STEPS + 1} ot
 WITHIN_NOISE = "this series is too noisy to tell"
 WITHIN_SUITE_NOISE = "among this many benchmarks, noise can do that"
 _HISTORY_ROWS = 100  # the nearest ones: a machine's noise changes over the years
-_VERDICTS = {Kind.REGRESSION: Verdict.SLOWER, Kind.IMPROVEMENT: Verdict.FASTER, Kind.CHANGED: Verdict.CHANGED}
 
 
-def compare_stored(project: Project, base: str, head: str, selection: Selection, threshold: float) -> list[Comparison]:
+def compare_stored(
+    project: Project, base: str, head: str, selection: Selection, threshold: float | None
+) -> list[Comparison]:
     """Each side is a stored commit, or the path of a pytest-benchmark or asv result file."""
+    thresholds = Thresholds.of(project.config, threshold)
     lanes = load_timeline(project, None, selection).lanes
     pairs = _pairs(_sides(project, base, lanes, selection), _sides(project, head, lanes, selection), lanes)
     if not pairs:
         raise TrackError(f"{base} and {head} were not measured on the same machine and environment")
     family = sum(len(pair.base.readings.keys() & pair.head.readings.keys()) for pair in pairs)
-    return [comparison for pair in pairs for comparison in pair.compare(threshold, family)]
+    return [comparison for pair in pairs for comparison in pair.compare(thresholds, family)]
 
 
 def _sides(project: Project, name: str, lanes: list[Lane], selection: Selection) -> RunValues | dict[str, RunValues]:
@@ -101,8 +104,9 @@ class _Pair:
         others = [row for row, commit in enumerate(commits) if commit.hash not in (self.base.commit, self.head.commit)]
         self._nearest_first = np.array(sorted(others, key=lambda row: min(abs(row - at) for at in self._rows)), np.intp)
 
-    def compare(self, threshold: float, family: int) -> list[Comparison]:
-        comparisons = {case: self._describe(case, threshold) for case in self.base.readings | self.head.readings}
+    def compare(self, thresholds: Thresholds, family: int) -> list[Comparison]:
+        cases = self.base.readings | self.head.readings
+        comparisons = {case: self._describe(case, thresholds.for_case(case.label)) for case in cases}
         # One that has a reason is settled already.
         noises = {case: self._noise(one) for case, one in comparisons.items() if not one.reason}
         floor = suite_floor([noise for noise in noises.values() if noise], family)
@@ -134,7 +138,8 @@ class _Pair:
             return replace(comparison, verdict=Verdict.SKIPPED, reason="muted by triage")
         if old is None or new is None or before is None or after is None:
             verdict, reason = _without_two_values(old, new)
-            return replace(comparison, verdict=verdict, reason=reason)
+            head_failed = new is not None and new.state is State.FAILED
+            return replace(comparison, verdict=verdict, reason=reason, head_failed=head_failed)
         if obstacle := self._obstacle(old, new):
             return replace(comparison, reason=f"not comparable: {obstacle}")
         return comparison
@@ -169,15 +174,17 @@ def _levels(comparison: Comparison) -> tuple[float, float, float | None]:
 def _judge(comparison: Comparison, noise: RunNoise | None, family: int, floor: float) -> Comparison:
     before, after, scale = _levels(comparison)
     effect = (after - before) / scale if scale else math.log(after) - math.log(before)
-    gain = -effect if comparison.direction is Direction.LOWER_IS_BETTER else effect
-    comparison = replace(comparison, speedup=None if scale else _factor(gain))
+    margin = noise.margin() if noise else 0.0
+    if not scale:
+        bounds = (_factor(effect - margin), _factor(effect + margin)) if noise else None
+        speedup, interval = as_speedup(_factor(effect), bounds, comparison.direction)
+        comparison = replace(comparison, speedup=speedup, interval=interval)
     if noise is None:
         return replace(comparison, reason=NO_HISTORY)
-    margin, limit = noise.margin(), math.log1p(comparison.threshold)
-    comparison = replace(comparison, interval=None if scale else (_factor(gain - margin), _factor(gain + margin)))
+    limit = math.log1p(comparison.threshold)
     is_exact = margin == 0  # such as a count, which the machine's spikes don't reach
     if abs(effect) > max(limit, noise.margin(family), 0 if is_exact else floor):
-        return replace(comparison, verdict=_VERDICTS[kind_of(before, after, comparison.direction)])
+        return replace(comparison, verdict=Verdict.of_difference(before, after, comparison.direction))
     if abs(effect) + margin <= limit:
         return replace(comparison, verdict=Verdict.SAME)
     return replace(comparison, reason=WITHIN_SUITE_NOISE if abs(effect) > max(limit, margin) else WITHIN_NOISE)

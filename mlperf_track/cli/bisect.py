@@ -4,8 +4,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from mlperf_track.cli import gate
 from mlperf_track.cli import options as shared
 from mlperf_track.model.benchmarks import Selection
+from mlperf_track.model.findings import Verdict
 
 if TYPE_CHECKING:
     from mlperf_track.measure.session import Options
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 @shared.scheduler_option
 @click.option("--first-parent", is_flag=True, help="Name a merge itself, and don't descend into its branch.")
 @shared.format_option
-@shared.fail_option
+@gate.gate_options
 def command(
     project: "Project",
     commit_range: str,
@@ -30,7 +32,7 @@ def command(
     options: "Options",
     first_parent: bool,
     output_format: str,
-    fail_on_regression: bool,
+    fail_on: set[Verdict],
 ) -> None:
     """Find the commits that changed the speed, in either direction.
 
@@ -41,11 +43,10 @@ def command(
     Example:
       mlperf-track bisect v1.0..main -b decod
     """
-    from mlperf_track.model.findings import Verdict
     from mlperf_track.report.bisection import render_bisection
     from mlperf_track.search.bisect import bisect
 
     found = bisect(project, commit_range, selection, options, descend=not first_parent)
     click.echo(render_bisection(found, output_format, project.config.show_commit_url))
-    if fail_on_regression and any(culprit.evidence.verdict is Verdict.SLOWER for culprit in found.culprits):
-        shared.exit_for_regression()
+    slower = any(culprit.evidence.verdict is Verdict.SLOWER for culprit in found.culprits)
+    gate.exit_on(fail_on, slower=slower, failed=bool(found.failures))

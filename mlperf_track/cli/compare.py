@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from mlperf_track.cli import gate
 from mlperf_track.cli import options as shared
 from mlperf_track.model.benchmarks import Selection
+from mlperf_track.model.findings import Verdict
 
 if TYPE_CHECKING:
     from mlperf_track.measure.session import Options
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 @click.option("--stored", is_flag=True, help="Measure nothing: compare stored or imported runs, unpaired.")
 @click.option("--no-explain", is_flag=True, help="Don't profile the cases that changed.")
 @shared.format_option
-@shared.fail_option
+@gate.gate_options
 def command(
     project: "Project",
     base: str,
@@ -33,7 +35,7 @@ def command(
     stored: bool,
     no_explain: bool,
     output_format: str,
-    fail_on_regression: bool,
+    fail_on: set[Verdict],
 ) -> None:
     """Compare two commits, tags or releases by paired measurement.
 
@@ -47,7 +49,6 @@ def command(
     from mlperf_track.analysis.unpaired import compare_stored
     from mlperf_track.explain.commands import explain_comparisons
     from mlperf_track.model.errors import TrackError
-    from mlperf_track.model.findings import Verdict
     from mlperf_track.report.comparisons import ComparisonReport, render_comparison
     from mlperf_track.search.compare import compare
 
@@ -55,11 +56,12 @@ def command(
     if stored or project.config.path is None or Path(base).suffix == ".json":
         if head is None:
             raise TrackError("comparing stored runs needs both BASE and HEAD; measuring needs an asv.conf.json")
-        report = ComparisonReport(base, head, compare_stored(project, base, head, selection, threshold), threshold)
+        results = compare_stored(project, base, head, selection, options.threshold)
+        report = ComparisonReport(base, head, results, threshold)
     else:
         base, head, results = compare(project, base, head, selection, options)
         explanations = [] if no_explain else explain_comparisons(project, results, options)
         report = ComparisonReport(base, head, results, threshold, explanations)
     click.echo(render_comparison(report, output_format))
-    if fail_on_regression and any(result.verdict is Verdict.SLOWER for result in report.results):
-        shared.exit_for_regression()
+    slower = any(result.verdict is Verdict.SLOWER for result in report.results)
+    gate.exit_on(fail_on, slower=slower, failed=any(result.head_failed for result in report.results))

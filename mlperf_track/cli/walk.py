@@ -46,12 +46,14 @@ def command(
 ) -> None:
     """The main job: sample a history, bisect, confirm and publish.
 
-    Without a range it walks the whole branch. Each later walk measures more commits, in the longest gaps.
+    Without a range it walks the whole branch, from the newest end. Tags come first, and each later
+    walk measures more commits, in the longest gaps.
 
     \b
     Example:
       mlperf-track walk v1.0..main --budget 30m
     """
+    from mlperf_track.model.series import Unfinished
     from mlperf_track.report.walks import render_walk
     from mlperf_track.walk import walk
 
@@ -59,5 +61,7 @@ def command(
     show_warnings(result.analysis.warnings)
     commit_url = project.config.show_commit_url
     click.echo(render_walk(result, output_format, include_refuted=include_refuted, commit_url=commit_url))
+    if result.analysis.unfinished is Unfinished.INTERRUPTED:
+        raise KeyboardInterrupt
     if fail_on_regression and any(change.is_open_regression for change in result.analysis.changes):
         shared.exit_for_regression()

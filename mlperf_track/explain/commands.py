@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
@@ -15,10 +15,11 @@ from mlperf_track.model.benchmarks import Case, Commit, Selection
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.findings import Change, Comparison, Explanation, Status, Verdict
 from mlperf_track.project import Project
+from mlperf_track.search.suspects import cases_changed_at
 from mlperf_track.stats.paired import relative_change
 
 log = logging.getLogger(__name__)
-Evidence = list[tuple[Target, Comparison]]
+Compared = list[tuple[Target, Comparison]]
 
 PATIENCE = 180.0  # seconds, when explaining is the main job
 # One cause usually moves all the cases of a commit, so a few tell as much as hundreds.
@@ -54,18 +55,20 @@ def explain_commit(
 def explain_confirmed(session: Session, changes: Sequence[Change], targets: Sequence[Target]) -> None:
     """A walk's part: the confirmed changes that have no explanation yet, in the order given."""
     by_case = {target.case: target for target in targets}
-    ours = session.testbed_names
-    pairs: defaultdict[tuple[str, Commit], Evidence] = defaultdict(list)
+    ours = session.comparer.testbeds
+    pairs: defaultdict[tuple[str, Commit], Compared] = defaultdict(list)
     explained: set[tuple[Case, Commit]] = set()
     for change in changes:
         evidence = change.evidence
         if change.status is not Status.CONFIRMED or evidence is None or change.case not in by_case:
             continue
-        if (evidence.machine, evidence.env_name) in ours and evidence.head == change.commit.hash:
+        # A confirmation of an older version stands, but that version can't be profiled any more.
+        is_current = evidence.version == by_case[change.case].benchmark.version
+        if is_current and evidence.testbed in ours and evidence.head == change.commit.hash:
             pairs[evidence.base, change.commit].append((by_case[change.case], evidence))
             if change.explanation and (change.explanation.profiled or not session.options.retry):
                 explained.add((change.case, change.commit))
-    wanted: dict[tuple[str, Commit], Evidence] = {}
+    wanted: dict[tuple[str, Commit], Compared] = {}
     for (base, head), found in pairs.items():
         if new := [each for each in _most_telling(found, CASES_PER_COMMIT) if (each[0].case, head) not in explained]:
             wanted[base, head] = new
@@ -106,14 +109,14 @@ def _targets(session: Session, base: Commit, head: Commit, selection: Selection)
     return select(session.discovery.at_first_working([head, base]), selection, session.local.suite.size)
 
 
-def _evidence(session: Session, base: Commit, head: Commit, selection: Selection) -> Evidence:
+def _evidence(session: Session, base: Commit, head: Commit, selection: Selection) -> Compared:
     """The cases named with --bench; else those with a stored change; else those that differ, or come nearest to it."""
     targets = _targets(session, base, head, selection)
     asked = bool(selection.patterns)
-    stored = set() if asked else set(_stored_changes(session, head, selection))
+    stored = set() if asked else _stored_changes(session, head, selection)
     suspects = {target.case: target for target in targets if target.case in stored}
     by_case = suspects or {target.case: target for target in targets}
-    comparisons = session.compare({(base, head): list(by_case.values())})
+    comparisons = session.comparer.compare({(base, head): list(by_case.values())}, session.options.budget)
     evidence = [(by_case[each.case], each) for each in comparisons if each.verdict is not Verdict.SKIPPED]
     if not evidence:
         raise TrackError(f"every selected case is skipped: {comparisons[0].reason}")
@@ -124,11 +127,10 @@ def _evidence(session: Session, base: Commit, head: Commit, selection: Selection
     return [each for each in evidence if each[1].verdict.differs] or evidence[:CASES_PER_COMMIT]
 
 
-def _stored_changes(session: Session, head: Commit, selection: Selection) -> Iterator[Case]:
-    if session.project.config.results_dir.is_dir():
-        for change in analyse(session.project, selection=selection, threshold=session.threshold).changes:
-            if change.commit.hash == head.hash and change.status is not Status.REFUTED:
-                yield change.case
+def _stored_changes(session: Session, head: Commit, selection: Selection) -> set[Case]:
+    if not session.project.config.results_dir.is_dir():
+        return set()
+    return cases_changed_at(analyse(session.project, selection=selection, threshold=session.options.threshold), head)
 
 
 def _importance(evidence: tuple[Target, Comparison]) -> tuple[bool, bool, float, Case]:
@@ -137,7 +139,7 @@ def _importance(evidence: tuple[Target, Comparison]) -> tuple[bool, bool, float,
     return result.verdict is not Verdict.SLOWER, not result.verdict.differs, -size, result.case
 
 
-def _most_telling(evidence: Evidence, count: int) -> Evidence:
+def _most_telling(evidence: Compared, count: int) -> Compared:
     """Timings first, and each benchmark's most important case before any one's second."""
     by_benchmark = defaultdict(list)
     for each in sorted(evidence, key=_importance):

@@ -85,7 +85,7 @@ def _measure_alone(
             break
         try:
             with both_sides(session.local, (commit, commit), overrides) as sides:
-                job = CompareJob(commit, commit, left, session.threshold, session.options.budget.left)
+                job = CompareJob(commit, commit, left, session.thresholds, session.options.budget.left)
                 results |= {result.case: result for result in paired.compare(sides, job) if not result.unusable}
         except TrackError as error:
             log.debug("%s can't be moved alone: %s", package.name, error)

@@ -19,13 +19,13 @@ from mlperf_track.measure.session import Session
 from mlperf_track.measure.suite import Target
 from mlperf_track.model.benchmarks import Commit
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import Comparison, Explanation
+from mlperf_track.model.findings import Comparison, Explanation, Stop
+from mlperf_track.report.reasons import reason_of
 
 log = logging.getLogger(__name__)
 
 MOST_FUNCTIONS = 50
 LITTLE = 0.5  # of the change
-OUT_OF_TIME = "Not profiled: the budget was spent."
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def explain_pair(
 
 
 def _keep(session: Session, found: list[Explanation], stored: Sequence[Explanation], keep: bool) -> list[Explanation]:
-    new = [each for each in found if each not in stored and OUT_OF_TIME not in each.notes]
+    new = [each for each in found if each not in stored and not each.cut_short]
     if keep and new:
         session.project.store.save_explanations([replace(each, measured_at=int(time.time())) for each in new])
     return found
@@ -70,7 +70,7 @@ def _examine(
 ) -> list[Explanation]:
     blank = [Explanation(target.case, base.hash, head.hash, evidence=comparison) for target, comparison in evidence]
     if not session.options.budget.left:
-        return [replace(each, notes=(OUT_OF_TIME,)) for each in blank]
+        return [_out_of_time(each) for each in blank]
     obstacles = {target.case: _obstacle(target, comparison) for target, comparison in evidence}
     recordings = {
         target.case: Recording(target, (comparison.before or 1, comparison.after or 1), comparison.verdict.differs)
@@ -95,10 +95,14 @@ def _examine(
         return [replace(each, notes=(f"Not explained: {error}",)) for each in blank]
 
 
+def _out_of_time(explanation: Explanation) -> Explanation:
+    return replace(explanation, cut_short=True, notes=("Not profiled: the budget was spent.",))
+
+
 def _obstacle(target: Target, comparison: Comparison) -> str:
     """Why a case can't be profiled, if it can't."""
-    if comparison.unusable or (comparison.verdict.differs and comparison.reason):
-        return comparison.reason
+    if comparison.unusable or comparison.stop is Stop.TIMED_OUT:
+        return reason_of(comparison)
     if not target.benchmark.is_timing:
         return "the benchmark is no timing"
     if target.case.name.rpartition(".")[2].lower().startswith("timeraw"):
@@ -110,7 +114,9 @@ def _conclude(explanation: Explanation, recording: Recording, sides: Sides, iden
     settings = differences.moved_settings(sides, [side["system"] for side in recording.runtime])
     explanation = replace(explanation, system=(*settings, *explanation.system))
     if not at_last_look(recording.functions):
-        return replace(explanation, notes=(f"Not profiled: {recording.failure}" if recording.failure else OUT_OF_TIME,))
+        if not recording.failure:
+            return _out_of_time(explanation)
+        return replace(explanation, notes=(f"Not profiled: {recording.failure}",))
     if identical:
         explanation = replace(explanation, notes=("Both commits install the same files.",))
     else:

@@ -17,6 +17,7 @@ from mlperf_track.model.benchmarks import Case, Selection
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.findings import Bisection, Difference, Explanation
 from mlperf_track.project import Project, open_project
+from mlperf_track.report.reasons import why_unresolved
 from mlperf_track.search.bisect import bisect
 
 log = logging.getLogger(__name__)
@@ -106,7 +107,7 @@ def _with_culprits(explanation: Explanation, forward: Bisection, lost: Bisection
     notes = [f"{commit.hash[:8]} is on the branch of {tags[0]} only: {tags[1]} lacks it." for commit in missing]
     if not (causes or missing):
         notes += [
-            f"Bisecting stopped between {each.good.name} and {each.bad.name}: {each.reason}."
+            f"Bisecting stopped between {each.good.name} and {each.bad.name}: {why_unresolved(each)}."
             for each in forward.unresolved
             if each.case == case
         ] or [f"Built from the repository, {tags[0]} and {tags[1]} don't show the change: look at the packaging."]

@@ -1,13 +1,14 @@
 """Units of work for an executor, and what comes back. All are plain values, so they can travel to another machine."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from mlperf_track.measure.suite import Target
 from mlperf_track.model.benchmarks import Benchmark, Case, Measurement, RunFacts, Testbed
 from mlperf_track.model.findings import Comparison
+from mlperf_track.model.thresholds import Thresholds
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,10 @@ class CompareJob:
     base: str
     head: str
     targets: tuple[Target, ...]
-    threshold: float
+    thresholds: Thresholds
     seconds: float = math.inf  # no round is started after this long
-    hunches: frozenset[Case] = frozenset()  # only a search's way depends on these, so they may end without a verdict
+    tentative: frozenset[Case] = frozenset()  # only a search's way depends on these, so they may end without a verdict
+    earlier: Mapping[Case, Comparison] = field(default_factory=dict)  # undecided ones, whose rounds are to be extended
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from mlperf_track.measure.process import CaseFailed, CaseSkipped
 from mlperf_track.measure.progress import Budget
 from mlperf_track.measure.side import Side
 from mlperf_track.measure.suite import SuiteOptions
-from mlperf_track.measure.verdicts import from_errors, from_estimate
+from mlperf_track.measure.verdicts import from_errors, unmeasured
 from mlperf_track.model.benchmarks import Benchmark, Measurement, RunFacts, State, Testbed
 from mlperf_track.model.errors import BuildError
 from mlperf_track.model.findings import Comparison
@@ -91,7 +91,7 @@ class LocalExecutor:
 
     def _compare(self, job: CompareJob, budget: Budget) -> Iterator[Comparison]:
         if not budget.left:
-            yield from (from_estimate(job, target, None, ()) for target in job.targets)
+            yield from (unmeasured(job, target) for target in job.targets)
             return
         with contextlib.ExitStack() as stack:
             sides: dict[int, Side] = {}

@@ -1,18 +1,19 @@
 """Paired measurement: round after round, until each case has a verdict."""
 
 import logging
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from mlperf_track.evidence.verdicts import judged, shows_no_sign
+from mlperf_track.measure.envs.base import digest
 from mlperf_track.measure.jobs import CompareJob
 from mlperf_track.measure.process import CaseTimedOut
-from mlperf_track.measure.progress import Ticker
+from mlperf_track.measure.progress import Budget, Ticker
 from mlperf_track.measure.rounds import ORDERS, RoundFailed, Sides, measure_round
 from mlperf_track.measure.suite import Target
-from mlperf_track.measure.verdicts import NO_SIGN, from_errors, from_estimate, from_timeout
-from mlperf_track.model.findings import Comparison, Round
-from mlperf_track.stats.paired import LOOKS, Estimate, Outcome, judge_means
+from mlperf_track.measure.verdicts import from_errors, from_timeout, unmeasured
+from mlperf_track.model.findings import Comparison, Stop
+from mlperf_track.stats.paired import LOOKS
 
 log = logging.getLogger(__name__)
 
@@ -22,49 +23,57 @@ TIMEOUTS_TO_BELIEVE = 2  # a single one could be a stalled machine
 @dataclass
 class _Trial:
     target: Target
-    rounds: list[Round] = field(default_factory=list)
+    so_far: Comparison  # holds the rounds; not judged yet
     timeouts: list[int] = field(default_factory=list)  # the side of each
 
 
 def compare(sides: Sides, job: CompareJob) -> Iterator[Comparison]:
     """Measure round after round, and yield each case as soon as its verdict is clear."""
-    deadline = time.monotonic() + job.seconds
-    trials = [_Trial(target) for target in job.targets]
-    ticker = Ticker()
-    while trials and time.monotonic() < deadline:
-        for trial in list(trials):
-            if time.monotonic() >= deadline:
+    budget, ticker = Budget(job.seconds), Ticker()
+    base_packages, head_packages = (digest(side.installation.dependencies) for side in sides)
+    trials = {target.case: _start(job, target, (base_packages, head_packages)) for target in job.targets}
+    while trials and budget.left:
+        for case, trial in list(trials.items()):
+            if not budget.left:
                 break
             if ticker.is_due():
-                log.info("  round %d: %d of %d undecided", len(trial.rounds) + 1, len(trials), len(job.targets))
+                log.info("  round %d: %d of %d undecided", len(trial.so_far.rounds) + 1, len(trials), len(job.targets))
             if comparison := _advance(trial, sides, job):
-                trials.remove(trial)
+                del trials[case]
                 yield comparison
         for side in sides:
             side.end_process()
-    for trial in trials:
-        estimate = _judge(trial, job) if trial.rounds else None
-        yield from_estimate(job, trial.target, estimate, trial.rounds)
+    for trial in trials.values():
+        yield judged(trial.so_far) if trial.so_far.rounds else trial.so_far
+
+
+def _start(job: CompareJob, target: Target, packages: tuple[str, str]) -> _Trial:
+    """Only now are the sides installed, so only now can their packages be checked against the earlier rounds'."""
+    start = replace(unmeasured(job, target), packages=packages)
+    earlier = job.earlier.get(target.case)
+    if earlier is not None and earlier.packages == packages:
+        log.debug("%s goes on after %d stored rounds", target.case.label, len(earlier.rounds))
+        start = replace(start, rounds=earlier.rounds, family=max(start.family, earlier.family))
+    return _Trial(target, start)
 
 
 def _advance(trial: _Trial, sides: Sides, job: CompareJob) -> Comparison | None:
+    rounds = trial.so_far.rounds
     try:
-        trial.rounds.append(measure_round(sides, trial.target, trial.rounds, job.threshold))
+        new = measure_round(sides, trial.target, rounds, trial.so_far.threshold)
     except RoundFailed as trouble:
         for side in sides:
             side.abandon()
         return _after_trouble(trial, trouble, job, sides[0].suite.timeout(trial.target.benchmark))
-    if len(trial.rounds) not in LOOKS:
+    trial.so_far = replace(trial.so_far, rounds=(*rounds, new))
+    if len(trial.so_far.rounds) not in LOOKS:
         return None
-    estimate = _judge(trial, job)
-    comparison = from_estimate(job, trial.target, estimate, trial.rounds)
-    if estimate.outcome is not Outcome.UNCLEAR or len(trial.rounds) == LOOKS[-1]:
+    comparison = judged(trial.so_far)
+    if comparison.verdict.decides or comparison.stop is Stop.OUT_OF_ROUNDS:
         return comparison
-    return replace(comparison, reason=NO_SIGN) if estimate.no_sign and trial.target.case in job.hunches else None
-
-
-def _judge(trial: _Trial, job: CompareJob) -> Estimate:
-    return judge_means(trial.rounds, job.threshold, len(job.targets), may_flip=not trial.target.benchmark.is_timing)
+    if trial.target.case in job.tentative and shows_no_sign(comparison):
+        return replace(comparison, stop=Stop.NO_SIGN)
+    return None
 
 
 def _after_trouble(trial: _Trial, trouble: RoundFailed, job: CompareJob, timeout: float) -> Comparison | None:
@@ -72,11 +81,14 @@ def _after_trouble(trial: _Trial, trouble: RoundFailed, job: CompareJob, timeout
     calls = trial.target.benchmark.entry.get("number") or 1  # a timeout covers a whole sample
     for slow, quick in ORDERS:
         warmed = trouble.results[quick]
-        if isinstance(trouble.errors[slow], CaseTimedOut) and isinstance(warmed, dict) and "call_seconds" in warmed:
-            trial.timeouts.append(slow)
-            if set(trial.timeouts) != {slow} or trial.rounds or warmed["call_seconds"] * calls > timeout / 2:
-                break
-            if len(trial.timeouts) < TIMEOUTS_TO_BELIEVE:
-                return None
-            return from_timeout(job, trial.target, slow, warmed["call_seconds"], timeout, calls)
+        quick_seconds = warmed.get("call_seconds") if isinstance(warmed, dict) else None
+        if not isinstance(trouble.errors[slow], CaseTimedOut) or quick_seconds is None:
+            continue
+        trial.timeouts.append(slow)
+        every_time = set(trial.timeouts) == {slow} and not trial.so_far.rounds
+        if not every_time or quick_seconds * calls > timeout / 2:
+            break
+        if len(trial.timeouts) < TIMEOUTS_TO_BELIEVE:
+            return None
+        return from_timeout(job, trial.target, slow, quick_seconds, timeout, calls)
     return from_errors(job, trial.target, trouble.errors)

@@ -3,6 +3,9 @@
 import logging
 import math
 import time
+from collections.abc import Mapping
+
+from mlperf_track.model.benchmarks import Commit
 
 log = logging.getLogger(__name__)
 QUIET_SECONDS = 10.0  # the longest that work goes on without a word, where it can give one
@@ -31,26 +34,30 @@ class Ticker:
 
 
 class Progress:
-    """Counts finished cases."""
+    """Counts the cases that are finished, of so many at each commit."""
 
-    def __init__(self, total: int) -> None:
-        self._total = total
-        self._done = 0
+    def __init__(self, cases: Mapping[Commit, int]) -> None:
+        self._left = dict(cases)
+        self._total = sum(cases.values())
         self._first_done = 0.0
         self._ticker = Ticker()
+        self.done = 0
 
-    def advance(self, what: str, *, announce: bool = False) -> None:
-        self._done += 1
+    def advance(self, commit: Commit) -> None:
+        self.done += 1
+        self._left[commit] -= 1
         self._first_done = self._first_done or time.monotonic()
-        if self._ticker.is_due() or announce:
-            log.info("[%d/%d%s] %s", self._done, self._total, self._estimate(), what)
+        if self._ticker.is_due() or not self._left[commit]:
+            log.info("[%d/%d%s] measured %s", self.done, self._total, self._estimate(), commit.name)
 
     def _estimate(self) -> str:
         """The first case doesn't count: it pays for downloads and first imports."""
-        if self._done in (1, self._total):
+        if self.done in (1, self._total):
             return ""
-        pace = (time.monotonic() - self._first_done) / (self._done - 1)
-        return f", about {format_duration(pace * (self._total - self._done))} left"
+        pace = (time.monotonic() - self._first_done) / (self.done - 1)
+        commits = sum(map(bool, self._left.values()))
+        duration = format_duration(pace * (self._total - self.done))
+        return f", {commits} commit{'s' * (commits > 1)} and about {duration} left"
 
 
 def format_duration(seconds: float) -> str:

@@ -146,6 +146,8 @@ class Measurement:
     number: int | None = None  # calls per sample
     reason: str = ""  # why it failed or was skipped: a summary line, then any detail
     duration: float = 0.0  # wall seconds spent
+    mean: float | None = None  # seconds per call, over all timed calls
+    timed_out: bool = False  # the way that it failed
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,16 @@
 """What the tracker concludes: comparisons, changes and explanations."""
 
+import statistics
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from mlperf_track.model.benchmarks import Case, Commit
-from mlperf_track.model.units import SECONDS, Direction, Kind
+from mlperf_track.model.units import SECONDS, Direction, Kind, kind_of
 
 DEFAULT_THRESHOLD = 0.05
+SIDE_NAMES = ("base", "head")
 
 
 class Verdict(StrEnum):
@@ -21,6 +23,15 @@ class Verdict(StrEnum):
     ADDED = "added"
     REMOVED = "removed"
     SKIPPED = "skipped"  # on both sides, such as for an absent device. Reports list these apart from the results
+
+    @classmethod
+    def of_difference(cls, before: float, after: float, direction: Direction) -> "Verdict":
+        kind = kind_of(before, after, direction)
+        return {Kind.REGRESSION: cls.SLOWER, Kind.IMPROVEMENT: cls.FASTER}.get(kind, cls.CHANGED)
+
+    @property
+    def decides(self) -> bool:
+        return self.differs or self is Verdict.SAME
 
     @property
     def differs(self) -> bool:
@@ -36,6 +47,41 @@ class Status(StrEnum):
     CANDIDATE = "candidate"
     CONFIRMED = "confirmed"
     REFUTED = "refuted"
+
+
+class Stop(StrEnum):
+    """What ended a comparison, unless that was a verdict from its rounds, or an error. `report` has the words."""
+
+    OUT_OF_TIME = auto()
+    OUT_OF_ROUNDS = auto()
+    NO_SIGN = auto()  # of a change, which is all that a search needed to know
+    OTHER_THRESHOLD = auto()  # it was enough for the threshold that it was measured for
+    TIMED_OUT = auto()  # the slower side
+    IDENTICAL_FILES = auto()
+    MUTED = auto()
+
+
+class Estimator(StrEnum):
+    MEDIAN = auto()  # over a round's pairs of samples. Only older records have it
+    MEAN = auto()
+
+
+class Obstacle(Enum):
+    """What kept a search from naming a commit."""
+
+    OUT_OF_TIME = auto()
+    UNUSABLE_COMMITS = auto()
+    NOT_ITS_PARENT = auto()
+    SMALL_STEPS = auto()
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Digests of the files that a comparison was measured with."""
+
+    suite: str
+    base: str  # all that the commit installs, with its pins
+    head: str
 
 
 @dataclass(frozen=True)
@@ -75,11 +121,39 @@ class Comparison:
     threshold: float = DEFAULT_THRESHOLD
     paired: bool = True
     adjacent: bool = False  # `base` is the parent of `head`, so a difference is this commit's doing
-    rounds: tuple[tuple[float, float], ...] = ()  # (base, head) level of each fresh pair of processes
-    reason: str = ""  # why it failed, or what limits the verdict
+    rounds: tuple[Round, ...] = ()  # in the order of measuring
+    reason: str = ""  # why it failed or was skipped. `report.reasons` words a `stop` too
     unusable: tuple[str, ...] = ()  # those of `base` and `head` that didn't build, failed or skipped the case
     measured_at: int = 0  # Unix seconds
     hardware: tuple[tuple[str, str], ...] = ()  # a cluster worker's machine.json, as it may have no run to tell it
+    stop: Stop | None = None
+    timeout: float = 0.0  # seconds, for Stop.TIMED_OUT
+    head_failed: bool = False
+    estimator: Estimator = Estimator.MEDIAN
+    family: int = 1  # the number of cases that shared the error rate
+    timing: bool = True  # sampled by a clock, unlike memory and `track_` values
+    inputs: Inputs | None = None  # None in older records
+    packages: tuple[str, str] | None = None  # a digest of each side's resolved packages
+
+    @property
+    def testbed(self) -> tuple[str, str]:
+        return self.machine, self.env_name
+
+    @property
+    def found_nothing(self) -> bool:
+        return self.verdict is Verdict.SAME or self.stop is Stop.NO_SIGN
+
+    @property
+    def calls(self) -> int | None:
+        """Timed on each side. Older records didn't count them."""
+        return sum(each.calls for each in self.rounds) if self.estimator is Estimator.MEAN else None
+
+    @property
+    def first_call(self) -> tuple[float, float] | None:
+        """Seconds on the base and the head: the median over the rounds."""
+        if not (times := [each.first_call for each in self.rounds if each.first_call]):
+            return None
+        return statistics.median(base for base, _ in times), statistics.median(head for _, head in times)
 
 
 @dataclass(frozen=True)
@@ -99,20 +173,33 @@ class Unresolved:
     good: Commit
     bad: Commit
     commits: int  # after `good`, up to `bad`
+    cause: Obstacle | Comparison  # a comparison that failed, or stayed inconclusive
+
+
+@dataclass(frozen=True)
+class FirstFailure:
+    """A case that fails at the newest commit of a search."""
+
+    case: Case
+    commit: Commit
+    since: Commit | None  # the first of this run of failures; None if it lies before the range, or wasn't reached
     reason: str
+    env_name: str
 
 
 @dataclass(frozen=True)
 class Bisection:
     culprits: tuple[Culprit, ...] = ()
     unresolved: tuple[Unresolved, ...] = ()
+    failures: tuple[FirstFailure, ...] = ()
 
     @property
     def verdict(self) -> str:
         return "found" if self.culprits else "inconclusive" if self.unresolved else "no change"
 
     def __add__(self, other: "Bisection") -> "Bisection":
-        return Bisection(self.culprits + other.culprits, self.unresolved + other.unresolved)
+        culprits, unresolved = self.culprits + other.culprits, self.unresolved + other.unresolved
+        return Bisection(culprits, unresolved, self.failures + other.failures)
 
 
 @dataclass(frozen=True)
@@ -171,6 +258,7 @@ class Explanation:
     measured_at: int = 0
     evidence: Comparison | None = None  # the change that is explained
     profiled: bool = False  # if not, the notes say why
+    cut_short: bool = False  # by the budget. It isn't stored, so that a later command tries again
     edited: tuple[FunctionChange, ...] = ()  # functions whose code changed, with the time of all that they call
     stacks: tuple[Frame, ...] = ()  # callers first, from the timed call down
 
@@ -203,6 +291,7 @@ class Change:
     unmeasured: int | None = None  # commits between the two; None without the repository
     drift: bool = False  # spread over the range, not one step
     undone: bool = False  # a later change took the series back
+    removed: bool = False  # its commit, by a force-push
     remaining: float = 1.0  # of a regression, the share that is still there at the tip; 0 if not measured there
     triage: Triage | None = None
     evidence: Comparison | None = None
@@ -212,4 +301,5 @@ class Change:
     @property
     def is_open_regression(self) -> bool:
         accepted = self.triage is not None and self.triage.accepted
-        return self.kind is Kind.REGRESSION and self.status is not Status.REFUTED and not (self.undone or accepted)
+        is_settled = self.status is Status.REFUTED or self.undone or self.removed or accepted
+        return self.kind is Kind.REGRESSION and not is_settled

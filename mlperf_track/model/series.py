@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,10 @@ class Series:
     muted: bool = False
     reason: str = ""  # why its newest row failed or was skipped, if known
     version: str | None = None  # of the benchmark at its newest value; None matches any
+    earlier_versions: tuple[tuple[int, str | None], ...] = ()  # each with the row at which it ended, in order
+
+    def version_at(self, row: int) -> str | None:
+        return next((version for stop, version in self.earlier_versions if row < stop), self.version)
 
 
 @dataclass(frozen=True)
@@ -105,6 +110,11 @@ class TooNoisy:
     smallest_change: float  # the least relative change that this series could show
 
 
+class Unfinished(Enum):
+    INTERRUPTED = auto()
+    OUT_OF_TIME = auto()
+
+
 @dataclass(frozen=True)
 class Analysis:
     timeline: Timeline
@@ -114,6 +124,7 @@ class Analysis:
     watch: list[Watch] = field(default_factory=list)
     too_noisy: list[TooNoisy] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # the timeline's, and detection's own
+    unfinished: Unfinished | None = None  # for a walk's report: why there is work left
 
 
 @dataclass(frozen=True)

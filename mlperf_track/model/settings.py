@@ -24,6 +24,7 @@ class Metric:
 @dataclass(frozen=True)
 class Settings:
     threshold: float = DEFAULT_THRESHOLD
+    thresholds: Mapping[str, str | float] = field(default_factory=dict)  # as written; `Thresholds` reads them
     higher_is_better: Mapping[str, bool] = field(default_factory=dict)  # by regex on the case's label
     renames: Mapping[str, str] = field(default_factory=dict)  # old name or label → new, to join their series
     pins: str | None = None  # a requirements file, relative to the config, that pins the stack

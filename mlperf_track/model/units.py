@@ -6,6 +6,7 @@ from enum import StrEnum
 
 SECONDS = "seconds"
 BYTES = "bytes"
+Interval = tuple[float, float]
 
 TIME_UNITS = r"[nuµμm]?s|(nano|micro|milli)?sec(ond)?s?|min(ute)?s?"  # a regular expression
 _COSTS = re.compile(rf"({TIME_UNITS}|bytes?|[kmgt]i?b|b)(\s*(/|per\s).+)?")
@@ -41,6 +42,20 @@ def kind_of(before: float, after: float, direction: Direction) -> Kind:
         return Kind.CHANGED
     improved = (after > before) == (direction is Direction.HIGHER_IS_BETTER)
     return Kind.IMPROVEMENT if improved else Kind.REGRESSION
+
+
+def as_speedup(
+    ratio: float | None, interval: Interval | None, direction: Direction
+) -> tuple[float | None, Interval | None]:
+    """From after / before and its interval, to the same with above 1 for better. It is its own inverse."""
+    if direction is not Direction.LOWER_IS_BETTER:
+        return ratio, interval
+    inverse = None if ratio is None else _inverse(ratio)
+    return inverse, interval and (_inverse(interval[1]), _inverse(interval[0]))
+
+
+def _inverse(number: float) -> float:
+    return 1 / number if number else math.inf
 
 
 def shown_unit(unit: str) -> str:

@@ -5,8 +5,9 @@ from itertools import groupby
 from typing import Any
 
 from mlperf_track.model.benchmarks import Commit
-from mlperf_track.model.findings import Bisection, Culprit, Unresolved
+from mlperf_track.model.findings import Bisection, Culprit, FirstFailure, Unresolved
 from mlperf_track.report.comparisons import comparison_json, figures
+from mlperf_track.report.reasons import why_unresolved
 from mlperf_track.report.text import counted, escape_markdown, fit_to_limit, json_text, markdown_commit, one_line
 
 
@@ -14,7 +15,7 @@ def render_bisection(found: Bisection, output_format: str, commit_url: str = "")
     if output_format == "json":
         culprits = [_culprit_json(culprit) for culprit in found.culprits]
         report = {"verdict": found.verdict, "culprits": culprits, "unresolved": unresolved_json(found.unresolved)}
-        return json_text(report)
+        return json_text(report | {"failures": [_failure_json(failure) for failure in found.failures]})
     if output_format == "table":
         return "\n".join(_lines(found, one_line, lambda commit: one_line(commit.name), "  "))
     lines = _lines(found, escape_markdown, lambda commit: markdown_commit(commit, commit_url), "- ")
@@ -33,14 +34,25 @@ def unresolved_json(unresolved: Sequence[Unresolved]) -> list[dict[str, Any]]:
             "good": left.good.hash,
             "bad": left.bad.hash,
             "commits": left.commits,
-            "reason": left.reason,
+            "reason": why_unresolved(left),
         }
         for left in unresolved
     ]
 
 
 def describe_unresolved(left: Unresolved) -> str:
-    return f"{left.case.label} in {left.good.name}..{left.bad.name} ({counted(left.commits, 'commit')}): {left.reason}"
+    where = f"{left.good.name}..{left.bad.name} ({counted(left.commits, 'commit')})"
+    return f"{left.case.label} in {where}: {why_unresolved(left)}"
+
+
+def _failure_json(failure: FirstFailure) -> dict[str, Any]:
+    return {
+        "benchmark": failure.case.label,
+        "commit": failure.commit.hash,
+        "since": failure.since and failure.since.hash,
+        "environment": failure.env_name,
+        "reason": failure.reason.partition("\n")[0],
+    }
 
 
 def _culprit_json(culprit: Culprit) -> dict[str, Any]:
@@ -73,6 +85,13 @@ def _lines(found: Bisection, text: Callable[[str], str], link: Callable[[Commit]
             outcome = f"{evidence.verdict.kind} {size}".rstrip()
             remark = remark and f" ({remark})"
             lines.append(bullet + text(f"{evidence.case.label}: {outcome}, {before} → {after}{remark}"))
+    if found.failures:
+        lines += ["", "Failing:"]
+    for failure in found.failures:
+        since = failure.since
+        when = f"since {link(since)} {text(since.subject)}" if since else f"at {link(failure.commit)}"
+        summary = failure.reason.partition("\n")[0]
+        lines.append(f"{bullet}{text(failure.case.label)} {when}" + (summary and f": {text(summary)}"))
     if found.unresolved:
         lines += ["", "Left open:", *(bullet + text(describe_unresolved(left)) for left in found.unresolved)]
     return lines

@@ -8,7 +8,7 @@ from itertools import groupby
 from mlperf_track.analysis.failures import Failure, failures_of
 from mlperf_track.model.benchmarks import Commit
 from mlperf_track.model.findings import Change, Status
-from mlperf_track.model.series import NOT_SELECTED_REASON, OUTSIDE_RANGE, Analysis, Timeline
+from mlperf_track.model.series import NOT_SELECTED_REASON, OUTSIDE_RANGE, Analysis, Timeline, Unfinished
 from mlperf_track.model.units import SECONDS, Kind
 from mlperf_track.report.explanations_digest import summary
 from mlperf_track.report.text import (
@@ -60,6 +60,16 @@ def group_by_commit(changes: list[Change]) -> list[CommitGroup]:
 
 
 def headline(analysis: Analysis) -> str:
+    if analysis.unfinished is None:
+        return _findings(analysis)
+    cause = "Interrupted" if analysis.unfinished is Unfinished.INTERRUPTED else "The budget ran out"
+    opening = f"{cause}, so the walk is unfinished."
+    if any(change.status is not Status.REFUTED for change in analysis.changes) or failures_of(analysis.timeline):
+        return f"{opening} So far: {_findings(analysis)}"
+    return f"{opening} Nothing found so far."
+
+
+def _findings(analysis: Analysis) -> str:
     lanes = analysis.timeline.lanes
     if not any(lane.series for lane in lanes):
         return "No results to analyse. Measure some with `mlperf-track walk` or `run`, or `import` them."

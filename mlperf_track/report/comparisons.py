@@ -12,6 +12,8 @@ from mlperf_track.model.findings import Comparison, Explanation, Verdict
 from mlperf_track.model.units import SECONDS, format_value
 from mlperf_track.report.explanations import explanation_json, folded_markdown
 from mlperf_track.report.explanations_digest import summary
+from mlperf_track.report.first_calls import first_call_lines
+from mlperf_track.report.reasons import reason_of
 from mlperf_track.report.terminal import to_terminal
 from mlperf_track.report.text import (
     TEXT_WIDTH,
@@ -32,8 +34,8 @@ from mlperf_track.stats.paired import relative_change
 PROMINENT = (Verdict.SLOWER, Verdict.FAILED, Verdict.CHANGED, Verdict.FASTER)
 ORDER = (*PROMINENT, Verdict.INCONCLUSIVE, Verdict.ADDED, Verdict.REMOVED, Verdict.SAME)
 COLOURS = {Verdict.SLOWER: "red", Verdict.FAILED: "red", Verdict.FASTER: "green", Verdict.SAME: "dim"}
-TITLES = ("Benchmark", "Verdict", "Before", "After", "Change", "Interval or reason")
-NUMERIC = TITLES[2:5]
+TITLES = ("Benchmark", "Verdict", "Before", "After", "Change", "Interval or reason", "Calls")
+NUMERIC = ("Before", "After", "Change", "Calls")
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ def render_comparison(report: ComparisonReport, output_format: str) -> str:
 
 
 def comparison_json(result: Comparison) -> dict[str, Any]:
+    first_call = result.first_call
     return {
         "benchmark": result.case.label,
         "verdict": result.verdict.value,
@@ -74,7 +77,10 @@ def comparison_json(result: Comparison) -> dict[str, Any]:
         "after": result.after,
         "unit": result.unit,
         "environment": result.env_name,
-        "reason": result.reason,
+        "reason": reason_of(result),
+        "threshold": result.threshold,
+        "calls": result.calls,
+        "first_call": first_call and {"before": first_call[0], "after": first_call[1]},
     }
 
 
@@ -83,7 +89,7 @@ def figures(result: Comparison) -> list[str]:
     levels = [
         "" if value is None else format_value(value, result.unit, result.ops) for value in (result.before, result.after)
     ]
-    remarks = (format_interval(result.interval, result.unit, result.direction), result.reason)
+    remarks = (format_interval(result.interval, result.unit, result.direction), reason_of(result))
     return [*levels, format_speedup(result.speedup, result.unit, result.direction), "; ".join(filter(None, remarks))]
 
 
@@ -94,7 +100,7 @@ def _size(result: Comparison) -> float:
 def _as_json(report: ComparisonReport) -> dict[str, Any]:
     return {
         "results": [comparison_json(result) for result in report.results],
-        "skipped": [{"benchmark": result.case.label, "reason": result.reason} for result in report.skipped],
+        "skipped": [{"benchmark": result.case.label, "reason": reason_of(result)} for result in report.skipped],
         "explanations": list(map(explanation_json, report.explanations)),
         "paired": report.paired,
         "threshold": report.threshold,
@@ -113,12 +119,15 @@ def _headline(report: ComparisonReport) -> str:
 
 def _method(report: ComparisonReport) -> str:
     how = "Paired measurement" if report.paired else "Unpaired: from stored runs, so the machine may have changed too"
-    return f"{report.head} against {report.base}. {how}; threshold {report.threshold * 100:g}%."
+    text = f"{report.head} against {report.base}. {how}; threshold {report.threshold * 100:g}%"
+    exceptions = sum(result.threshold != report.threshold for result in report.results)
+    return f"{text}, and the config's own for {counted(exceptions, 'benchmark')}." if exceptions else f"{text}."
 
 
-def _skip_lines(report: ComparisonReport) -> list[str]:
-    reasons = Counter(result.reason for result in report.skipped)
-    return [f"{count:,} skipped: {shorten(reason, TEXT_WIDTH)}" for reason, count in reasons.most_common(5)]
+def _notes(report: ComparisonReport) -> list[str]:
+    reasons = Counter(map(reason_of, report.skipped))
+    skips = [f"{count:,} skipped: {shorten(reason, TEXT_WIDTH)}" for reason, count in reasons.most_common(5)]
+    return [*first_call_lines(report.results), *skips]
 
 
 def _rows(results: Sequence[Comparison]) -> list[list[str]]:
@@ -127,7 +136,8 @@ def _rows(results: Sequence[Comparison]) -> list[list[str]]:
     for result in results:
         name = f"{result.case.label} [{result.env_name}]" if several_environments else result.case.label
         words = {} if result.unit == SECONDS else {Verdict.SLOWER: "worse", Verdict.FASTER: "better"}
-        cells = [name, words.get(result.verdict, result.verdict.value), *figures(result)]
+        calls = f"{result.calls:,}" if result.calls else ""
+        cells = [name, words.get(result.verdict, result.verdict.value), *figures(result), calls]
         rows.append([shorten(cell, TEXT_WIDTH) for cell in cells])
     return rows
 
@@ -139,10 +149,10 @@ def _terminal(report: ComparisonReport) -> str:
     results = report.results
     for result, row in zip(results, _rows(results), strict=True):
         table.add_row(*(Text(one_line(cell)) for cell in row), style=COLOURS.get(result.verdict))
-    headline, skips = Text(_headline(report), style="bold"), map(one_line, _skip_lines(report))
+    headline, notes = Text(_headline(report), style="bold"), map(one_line, _notes(report))
     whys = [(each.case.label, why) for each in report.explanations if (why := summary(each))]
     causes = [line for label, why in whys for line in ("", one_line(label), f"  {one_line(why)}")]
-    return to_terminal(headline, one_line(_method(report)), "", table if results else "", *causes, *skips)
+    return to_terminal(headline, one_line(_method(report)), "", table if results else "", *causes, *notes)
 
 
 def _markdown(report: ComparisonReport) -> str:
@@ -151,7 +161,7 @@ def _markdown(report: ComparisonReport) -> str:
     prominent = sum(result.verdict in PROMINENT for result in results)
     header = markdown_header(TITLES, NUMERIC)
     opening = [f"**{_headline(report)}**", escape_markdown(_method(report))]
-    skips = list(map(escape_markdown, _skip_lines(report)))
+    notes = list(map(escape_markdown, _notes(report)))
     causes = [folded_markdown(each, report.explanations) for each in report.explanations]
 
     def render(items: int) -> str:
@@ -167,6 +177,6 @@ def _markdown(report: ComparisonReport) -> str:
             blocks += [fold, "\n".join([header, *rest]), "</details>"]
         if shown < len(rows):
             blocks.append(f"{counted(len(rows) - shown, 'more row')} left out to fit a comment.")
-        return "\n\n".join([*blocks, *skips])
+        return "\n\n".join([*blocks, *notes])
 
     return fit_to_limit(render, len(rows) + len(causes))

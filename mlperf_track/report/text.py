@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 from mlperf_track.model.benchmarks import Commit
-from mlperf_track.model.units import SECONDS, Direction, format_value
+from mlperf_track.model.units import SECONDS, Direction, as_speedup, format_value
 
 GITHUB_LIMIT = 65_536  # characters in a comment
 TEXT_WIDTH = 300  # so that one long name or error can't crowd out the rest
@@ -120,6 +120,5 @@ def format_interval(
 
 
 def _shown_ratio(speedup: float, unit: str, direction: Direction) -> float:
-    if unit == SECONDS or direction is not Direction.LOWER_IS_BETTER:
-        return speedup
-    return 1 / speedup if speedup else math.inf
+    ratio, _ = as_speedup(speedup, None, direction)
+    return speedup if unit == SECONDS or ratio is None else ratio

@@ -15,6 +15,7 @@ def render_walk(walk: Walk, output_format: str, *, include_refuted: bool = False
         report = changes_json(walk.analysis, include_refuted) | {
             "coverage": {"commits": walk.commits, "measured": walk.measured, "longest_gap": len(walk.longest_gap)},
             "unresolved": unresolved_json(walk.unresolved),
+            "finished": walk.analysis.unfinished is None,
             "site": str(walk.site),
         }
         return json_text(report)

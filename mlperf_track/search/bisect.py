@@ -9,12 +9,14 @@ from dataclasses import replace
 from mlperf_track.history.git import Repository
 from mlperf_track.measure.session import Options, Session, open_sessions
 from mlperf_track.measure.suite import Target
+from mlperf_track.measure.targets import unmuted
 from mlperf_track.model.benchmarks import Commit, Selection
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.findings import Bisection, Culprit, Verdict
 from mlperf_track.project import Project
 from mlperf_track.search.coverage import discover_targets, record_culprits, with_baseline
-from mlperf_track.search.narrowing import Span, narrow
+from mlperf_track.search.narrowing import narrow
+from mlperf_track.search.spans import Span
 
 log = logging.getLogger(__name__)
 
@@ -42,18 +44,28 @@ def bisect(
 def _bisect(session: Session, commits: Sequence[Commit], selection: Selection, descend: bool) -> Bisection:
     session.require_installation()
     targets = discover_targets(session, commits, selection)
-    targets = session.unmuted(targets) or targets  # whoever selects only muted cases means it
+    targets = unmuted(session.project.config, targets) or targets  # whoever selects only muted cases means it
     log.info("Bisecting %d commits: about %d comparisons a culprit", len(commits) - 1, math.log2(len(commits)) + 2)
     found = _search(session, commits, targets)
-    ends = [session.known(commits[0], commits[-1], target) for target in targets]
+    ends = [session.comparer.known(commits[0], commits[-1], target) for target in targets]
     if all(end is not None and end.verdict is Verdict.SKIPPED for end in ends):
         raise TrackError(f"every selected case is skipped: {ends[0] and ends[0].reason}")
+    found += _search_before_failures(session, commits, targets, found)
     record_culprits(session, found.culprits, targets)
     return _descend(session, found, targets) if descend else found
 
 
 def _search(session: Session, commits: Sequence[Commit], targets: Sequence[Target]) -> Bisection:
     return narrow(session, commits, [Span(target, 0, len(commits) - 1) for target in targets])
+
+
+def _search_before_failures(
+    session: Session, commits: Sequence[Commit], targets: Sequence[Target], found: Bisection
+) -> Bisection:
+    """A case that fails at the end may also have changed while it still worked."""
+    last_working = {failure.case: commits.index(failure.since) - 1 for failure in found.failures if failure.since}
+    spans = [Span(target, 0, last_working[target.case]) for target in targets if last_working.get(target.case)]
+    return narrow(session, commits, spans) if spans else Bisection()
 
 
 def _descend(session: Session, found: Bisection, targets: Sequence[Target]) -> Bisection:

@@ -5,9 +5,10 @@ import contextlib
 from mlperf_track.history.git import Repository
 from mlperf_track.measure.session import Options, Session, open_sessions
 from mlperf_track.measure.suite import select
+from mlperf_track.measure.targets import unmuted
 from mlperf_track.model.benchmarks import Commit, Selection
 from mlperf_track.model.errors import BuildError, TrackError
-from mlperf_track.model.findings import Comparison, Verdict
+from mlperf_track.model.findings import Comparison, Stop, Verdict
 from mlperf_track.project import Project
 
 WORKING_TREE = "."
@@ -43,7 +44,7 @@ def _compare(session: Session, base: Commit, head: Commit, selection: Selection,
     with contextlib.suppress(BuildError):  # the comparison itself reports a base that doesn't build
         benchmarks = [*session.discovery.at(base), *benchmarks]
     targets = {target.case: target for target in select(benchmarks, selection, session.local.suite.size)}
-    wanted = session.unmuted(list(targets.values()))
+    wanted = unmuted(session.project.config, list(targets.values()))
     muted = sorted(targets.keys() - {target.case for target in wanted})
-    results = session.compare_afresh({(base, head): wanted} if wanted else {}, keep=keep)
-    return results + [Comparison(case, base.hash, head.hash, Verdict.SKIPPED, reason="muted") for case in muted]
+    results = session.comparer.compare_afresh(base, head, wanted, session.options.budget, keep=keep)
+    return results + [Comparison(case, base.hash, head.hash, Verdict.SKIPPED, stop=Stop.MUTED) for case in muted]

@@ -1,7 +1,6 @@
 """Which commits and cases get a stored value."""
 
 import logging
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -13,12 +12,11 @@ from mlperf_track.model.benchmarks import Commit, Selection, StoredResult
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.findings import Culprit
 from mlperf_track.project import Project
-from mlperf_track.search.spacing import coarse_to_fine, fill_gaps
+from mlperf_track.search.spacing import back_from_newest, coarse_to_fine
 
 log = logging.getLogger(__name__)
 
 DISCOVERY_ATTEMPTS = 5  # a suite that imports at none of these is broken itself
-BATCH_GROWTH = 3  # each batch of cases costs two switches of commit
 
 
 def commits_in(repository: Repository, commit_range: str | None) -> list[Commit]:
@@ -33,11 +31,14 @@ def with_baseline(repository: Repository, commits: list[Commit]) -> list[Commit]
     return [*map(repository.resolve, parents), *commits]
 
 
-def discover_targets(session: Session, commits: Sequence[Commit], selection: Selection) -> list[Target]:
+def discover_targets(
+    session: Session, commits: Sequence[Commit], selection: Selection, *, newest_first: bool = False
+) -> list[Target]:
     """The suite as it imports at the newest commit, or failing that at another, such as the branch's tip."""
 
     def attempts() -> Iterable[Commit]:
-        yield from (commits[position] for position in coarse_to_fine(range(len(commits)))[:DISCOVERY_ATTEMPTS])
+        order = back_from_newest(len(commits)) if newest_first else coarse_to_fine(range(len(commits)))
+        yield from (commits[position] for position in order[:DISCOVERY_ATTEMPTS])
         yield from session.project.repository.commits()[-1:]
 
     benchmarks = session.discovery.at_first_working(attempts())
@@ -61,40 +62,19 @@ def run(
             elif not session.environment.can_install:
                 log.warning("The existing environment is measured as it is, and stored as %s", commits[0].name)
             targets = discover_targets(session, commits, selection)
-            new += session.measure({commits[position]: targets for position in coarse_to_fine(range(len(commits)))})
+            ordered = [commits[position] for position in coarse_to_fine(range(len(commits)))]
+            new += session.measurer.measure(dict.fromkeys(ordered, targets), options.budget)
             results += (result for commit in commits for result in _stored_results(session, commit, targets))
     return results, new
 
 
 def _stored_results(session: Session, commit: Commit, targets: Sequence[Target]) -> list[StoredResult]:
-    stored, env_name = session.stored(commit, targets), session.environment.testbed.env_name
+    stored, env_name = session.measurer.stored(commit, targets), session.env_name
     return [
         StoredResult(commit, env_name, stored[target.case], target.benchmark.unit, target.ops)
         for target in targets
         if target.case in stored
     ]
-
-
-def sample(session: Session, commits: Sequence[Commit], targets: Sequence[Target], count: int, budget: Budget) -> None:
-    """Measure both ends, and up to `count` commits in all, where the gaps are longest."""
-    stored = {position: len(session.stored(commit, targets)) for position, commit in enumerate(commits)}
-    complete = {position for position, cases in stored.items() if cases == len(targets)}
-    ends = {0, len(commits) - 1}
-    new = ends - complete
-    new |= set(fill_gaps(complete | ends, count - len(new)))
-    if session.options.retry:
-        new |= {position for position, cases in stored.items() if cases}
-    if math.isfinite(budget.left) and not session.options.retry:  # each batch would retry the last one's failures
-        _start_at_both_ends(session, [commits[-1], commits[0]], targets, budget)
-    session.measure({commits[position]: targets for position in coarse_to_fine(sorted(new))}, budget)
-
-
-def _start_at_both_ends(session: Session, ends: Sequence[Commit], targets: Sequence[Target], budget: Budget) -> None:
-    """Else a large suite would spend the whole budget on one commit, and leave nothing to compare."""
-    count = 1
-    while count < len(targets):
-        session.measure(dict.fromkeys(ends, targets[:count]), budget)
-        count *= BATCH_GROWTH
 
 
 def record_culprits(session: Session, culprits: Iterable[Culprit], targets: Sequence[Target]) -> None:
@@ -106,4 +86,4 @@ def record_culprits(session: Session, culprits: Iterable[Culprit], targets: Sequ
         for commit in (session.project.repository.resolve(culprit.evidence.base), culprit.commit):
             wanted[commit][case.label] = by_case[case]
     # Past the budget too: both are built already, and a confirmed change shouldn't go unshown.
-    session.measure({commit: list(cases.values()) for commit, cases in wanted.items()}, Budget())
+    session.measurer.measure({commit: list(cases.values()) for commit, cases in wanted.items()}, Budget())

@@ -1,40 +1,34 @@
-"""Narrow ranges of commits down to culprits, for many cases at once."""
+"""Narrow ranges of commits down to those where a case changed or began to fail, for many cases at once."""
 
+import logging
 import math
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 
+from mlperf_track.measure.progress import Ticker, format_duration
 from mlperf_track.measure.session import Session
-from mlperf_track.measure.suite import Target
-from mlperf_track.measure.verdicts import OUT_OF_TIME, found_nothing
-from mlperf_track.model.benchmarks import Case, Commit
-from mlperf_track.model.findings import Bisection, Comparison, Culprit, Unresolved, Verdict
+from mlperf_track.model.benchmarks import Case, Commit, State
+from mlperf_track.model.findings import (
+    Bisection,
+    Comparison,
+    Culprit,
+    FirstFailure,
+    Obstacle,
+    Stop,
+    Unresolved,
+    Verdict,
+)
 from mlperf_track.search.spacing import fill_gaps
-from mlperf_track.stats.paired import relative_change
+from mlperf_track.search.spans import LEAD_SHARE, Piece, Span, change_in
 
-# An estimate is worth following from this share of the threshold on, since noise can hide the rest.
-LEAD_SHARE = 0.6
+log = logging.getLogger(__name__)
+
 # A step this many thresholds large can't hide in a piece that shows no sign of it.
 OBVIOUS_THRESHOLDS = 2
-Piece = tuple[int, int]
-
-
-@dataclass(frozen=True)
-class Span:
-    """A case that may differ between two positions in the row of commits."""
-
-    target: Target
-    low: int
-    high: int
-    change: float = 0.0  # as `relative_change` gives it; the largest is followed first
-    established: bool = False  # by paired measurement, directly or as what the other pieces leave over
-    hunch: bool = False  # no report speaks of it, so it needs no refutation
-
-    @property
-    def ends(self) -> Piece:
-        return self.low, self.high
+Plan = tuple[Span, list[Piece]]
 
 
 def narrow(session: Session, commits: Sequence[Commit], spans: Iterable[Span]) -> Bisection:
@@ -45,29 +39,44 @@ class _Search:
     def __init__(self, session: Session, commits: Sequence[Commit]) -> None:
         self._session = session
         self._commits = commits
-        self._limit = math.log1p(session.threshold)
         self._unusable: defaultdict[Case, set[int]] = defaultdict(set)
         self._differing: list[Span] = []
         self._culprits: list[tuple[Span, Comparison]] = []
-        self._unresolved: list[tuple[Span, str]] = []
+        self._failures: dict[Case, FirstFailure] = {}
+        self._unresolved: list[tuple[Span, Obstacle | Comparison]] = []
 
     def run(self, spans: list[Span]) -> Bisection:
         capacity = self._session.executor.capacity
+        started, steps, ticker = time.monotonic(), 0, Ticker()
         while spans:
+            if ticker.is_due() and steps:
+                _log_progress(spans, (time.monotonic() - started) / steps / capacity)
             spans.sort(key=lambda span: (-abs(span.change), span.ends))
             chosen = list(dict.fromkeys(span.ends for span in spans))[:capacity]
-            plans = [(span, self._plan(span, capacity // len(chosen))) for span in spans if span.ends in chosen]
+            now = [span for span in spans if span.ends in chosen]
             spans = [span for span in spans if span.ends not in chosen]
-            for (span, pieces), results in zip(plans, self._measure(plans), strict=True):
-                if any(result.reason == OUT_OF_TIME for result in results):
-                    self._unresolved.append((span, OUT_OF_TIME))
-                elif pieces == [span.ends]:
-                    spans += self._after_ends(span, results[0])
-                else:
-                    spans += self._after_cuts(span, pieces, results)
+            cuts = capacity // len(chosen)
+            spans += self._follow_changes([span for span in now if not span.failing], cuts)
+            spans += self._follow_failures([span for span in now if span.failing], cuts)
+            steps += 1
         return self._findings()
 
-    def _plan(self, span: Span, cuts: int) -> list[Piece]:
+    def _limit(self, span: Span) -> float:
+        return math.log1p(self._session.thresholds.for_case(span.target.case.label))
+
+    def _follow_changes(self, spans: Sequence[Span], cuts: int) -> list[Span]:
+        plans = [(span, self._pieces(span, cuts)) for span in spans]
+        leads = []
+        for (span, pieces), results in zip(plans, self._compare(plans), strict=True):
+            if any(result.stop is Stop.OUT_OF_TIME for result in results):
+                self._unresolved.append((span, Obstacle.OUT_OF_TIME))
+            elif pieces == [span.ends]:
+                leads += self._after_ends(span, results[0])
+            else:
+                leads += self._after_cuts(span, pieces, results)
+        return leads
+
+    def _pieces(self, span: Span, cuts: int) -> list[Piece]:
         """The last piece isn't measured: it must hold whatever the others don't."""
         points = self._cuts(span, cuts) if span.established else []
         return list(pairwise([span.low, *points])) or [span.ends]
@@ -76,16 +85,20 @@ class _Search:
         unusable = (position for position in self._unusable[span.target.case] if span.low < position < span.high)
         return fill_gaps([*span.ends, *unusable], count)
 
-    def _measure(self, plans: Sequence[tuple[Span, list[Piece]]]) -> list[list[Comparison]]:
+    def _compare(self, plans: Sequence[Plan]) -> list[list[Comparison]]:
         commits = self._commits
-        requests = defaultdict(list)
-        hunches = set()
+        requests: defaultdict[tuple[Commit, Commit], dict[Case, Span]] = defaultdict(dict)
+        tentative: set[tuple[Commit, Commit, Case]] = set()
+        needs_verdict: set[tuple[Commit, Commit, Case]] = set()
         for span, pieces in plans:
+            is_obvious = abs(span.change) > OBVIOUS_THRESHOLDS * self._limit(span)
+            may_stop_early = span.tentative if pieces == [span.ends] else is_obvious
             for low, high in pieces:
-                requests[commits[low], commits[high]].append(span.target)
-                if span.hunch if pieces == [span.ends] else abs(span.change) > OBVIOUS_THRESHOLDS * self._limit:
-                    hunches.add((commits[low], commits[high], span.target.case))
-        found = {(result.base, result.head, result.case): result for result in self._session.compare(requests, hunches)}
+                requests[commits[low], commits[high]][span.target.case] = span
+                (tentative if may_stop_early else needs_verdict).add((commits[low], commits[high], span.target.case))
+        targets = {pair: [span.target for span in own.values()] for pair, own in requests.items()}
+        results = self._session.comparer.compare(targets, self._session.options.budget, tentative - needs_verdict)
+        found = {(result.base, result.head, result.case): result for result in results}
         return [
             [found[commits[low].hash, commits[high].hash, span.target.case] for low, high in pieces]
             for span, pieces in plans
@@ -93,17 +106,20 @@ class _Search:
 
     def _after_ends(self, span: Span, result: Comparison) -> list[Span]:
         if not result.verdict.differs:
-            if not found_nothing(result) and result.verdict is not Verdict.SKIPPED:
-                self._unresolved.append((span, result.reason))
-        elif result.adjacent:
+            if not result.found_nothing and result.verdict is not Verdict.SKIPPED:
+                self._unresolved.append((span, result))
+            fails_at_the_end = result.head_failed and span.high == len(self._commits) - 1
+            return [Span(span.target, *span.ends, failing=True)] if fails_at_the_end else []
+        if result.adjacent:
             self._culprits.append((span, result))
+            log.info("Confirmed at %s: %s, %s", self._commits[span.high].name, result.case.label, result.verdict.kind)
         elif self._cuts(span, 1):
             self._differing.append(span)
-            return [replace(span, change=_change(result), established=True, hunch=False)]
-        elif span.high - span.low > 1:
-            self._unresolved.append((span, "the commits between don't build, or fail the benchmark"))
+            return [replace(span, change=change_in(result), established=True, tentative=False)]
         else:
-            self._unresolved.append((span, "the two differ, but the first is not the second's parent"))
+            has_commits_between = span.high - span.low > 1
+            obstacle = Obstacle.UNUSABLE_COMMITS if has_commits_between else Obstacle.NOT_ITS_PARENT
+            self._unresolved.append((span, obstacle))
         return []
 
     def _after_cuts(self, span: Span, pieces: Sequence[Piece], results: Sequence[Comparison]) -> list[Span]:
@@ -112,38 +128,73 @@ class _Search:
             self._unusable[span.target.case] |= unusable
             return [span]
         if failed:
-            self._unresolved.append((span, next(result.reason for result in results if result.unusable)))
+            self._unresolved.append((span, next(result for result in results if result.unusable)))
             return []
-        leads = []
+        limit, leads = self._limit(span), []
         for piece, result in zip(pieces, results, strict=True):
-            if not found_nothing(result) and abs(_change(result)) > LEAD_SHARE * self._limit:
-                leads.append(Span(span.target, *piece, _change(result), established=True))
-                self._differing += leads[-1:] if result.verdict.differs else []
-        rest = span.change - sum(map(_change, results))
-        adds_up = all(min(result.before or 0, result.after or 0) > 0 for result in results if result.verdict.differs)
-        if abs(rest) > LEAD_SHARE * self._limit or not adds_up:  # from or to zero, every change has the same size
+            if not result.found_nothing and abs(change_in(result)) > LEAD_SHARE * limit:
+                lead = Span(span.target, *piece, change_in(result), established=True)
+                leads.append(lead)
+                if result.verdict.differs:
+                    self._differing.append(lead)
+        rest = span.change - sum(map(change_in, results))
+        # From or to zero every change has the same size, so the pieces don't add up.
+        differing = [result for result in results if result.verdict.differs]
+        touches_zero = any(min(result.before or 0, result.after or 0) <= 0 for result in differing)
+        if abs(rest) > LEAD_SHARE * limit or touches_zero:
             # What is left beside another change is often only the error of the two estimates.
-            sure = not leads and abs(rest) > self._limit
-            leads.append(Span(span.target, pieces[-1][1], span.high, rest, established=sure, hunch=not sure))
+            sure = not leads and abs(rest) > limit
+            leads.append(Span(span.target, pieces[-1][1], span.high, rest, established=sure, tentative=not sure))
+        return leads
+
+    def _follow_failures(self, spans: Sequence[Span], cuts: int) -> list[Span]:
+        """A failure needs no pairs. Plain runs tell, and leave in the store what reports show it by."""
+        plans = [(span, [span.low, *fill_gaps(span.ends, cuts), span.high]) for span in spans]
+        wanted: defaultdict[Commit, dict[Case, Span]] = defaultdict(dict)
+        for span, positions in plans:
+            for position in positions:
+                wanted[self._commits[position]][span.target.case] = span
+        targets = {commit: [span.target for span in own.values()] for commit, own in wanted.items()}
+        measurer = self._session.measurer
+        measurer.measure(targets, self._session.options.budget)
+        stored = {commit: measurer.stored(commit, own) for commit, own in targets.items()}
+        leads = []
+        for span, positions in plans:
+            case, newest = span.target.case, self._commits[-1]
+            results = {position: stored[self._commits[position]].get(case) for position in positions}
+            working = [position for position, each in results.items() if each and each.state is not State.FAILED]
+            reason = last.reason if (last := results[span.high]) else ""
+            self._failures.setdefault(case, FirstFailure(case, newest, None, reason, self._session.env_name))
+            if None in results.values():
+                self._unresolved.append((span, Obstacle.OUT_OF_TIME))
+            elif working and span.high not in working:
+                low = working[-1]
+                high = positions[positions.index(low) + 1]
+                if high - low > 1:
+                    leads.append(replace(span, low=low, high=high))
+                    continue
+                self._failures[case] = replace(self._failures[case], since=self._commits[high])
+                log.info("%s fails since %s", case.label, self._commits[high].name)
         return leads
 
     def _findings(self) -> Bisection:
         for span in sorted(self._differing, key=lambda span: span.high - span.low):
-            found = [
-                inner for inner, _ in (*self._culprits, *self._unresolved) if inner.target.case == span.target.case
-            ]
-            if not any(span.low <= inner.low and inner.high <= span.high for inner in found):
-                self._unresolved.append((span, "the ends differ, but no single commit reaches the threshold"))
+            if not any(span.holds(inner) for inner, _ in (*self._culprits, *self._unresolved)):
+                self._unresolved.append((span, Obstacle.SMALL_STEPS))
         commits = self._commits
         culprits = sorted(self._culprits, key=lambda pair: (pair[0].high, pair[0].target.case))
         return Bisection(
             tuple(Culprit(commits[span.high], evidence) for span, evidence in culprits),
             tuple(
-                Unresolved(span.target.case, commits[span.low], commits[span.high], span.high - span.low, reason)
-                for span, reason in self._unresolved
+                Unresolved(span.target.case, commits[span.low], commits[span.high], span.high - span.low, cause)
+                for span, cause in self._unresolved
             ),
+            tuple(self._failures.values()),
         )
 
 
-def _change(result: Comparison) -> float:
-    return relative_change(result.before, result.after)
+def _log_progress(spans: Sequence[Span], seconds_per_step: float) -> None:
+    ranges = {span.ends for span in spans}
+    commits = {position for low, high in ranges for position in range(low, high)}
+    steps = sum(math.ceil(math.log2(high - low)) + 1 for low, high in ranges)
+    log.info("%d commits left to narrow down, about %s", len(commits), format_duration(steps * seconds_per_step))

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 
 def fill_gaps(anchors: Iterable[int], count: int) -> list[int]:
@@ -31,6 +31,12 @@ def coarse_to_fine(positions: Sequence[int]) -> list[int]:
             order.append(positions[middle])
             spans += [(low, middle), (middle, high)]
     return order
+
+
+def back_from_newest(count: int) -> list[int]:
+    """The last position, then ever longer strides back to the first."""
+    distances = takewhile(lambda distance: distance < count - 1, (4**power for power in range(count)))
+    return list(dict.fromkeys([count - 1, *(count - 1 - distance for distance in distances), 0]))
 
 
 def longest_gap(measured: Iterable[int], count: int) -> tuple[int, int]:

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -14,7 +14,6 @@ from mlperf_track.store.writer import Writer
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
 _UNION_MERGE = "*.jsonl merge=union\n"  # git then keeps the lines of both sides
 
 T = TypeVar("T")
@@ -26,15 +25,20 @@ class RecordKind(Generic[T]):
 
     key: str
     shape: type[T]
+    upgrades: tuple[Callable[[Any], Any], ...] = ()  # from each earlier format to the next
+
+    @property
+    def format(self) -> int:
+        return len(self.upgrades) + 1
 
     def read(self, path: Path) -> list[T]:
         records, damaged = [], []
         for number, line in _lines(path):
             try:
-                content = _parse(line, path)
+                content = _parse(line, path, self.format)
                 if self.key in content:
-                    records.append(msgspec.convert(content[self.key], self.shape))
-            except (ValueError, RecursionError, OverflowError):
+                    records.append(self._convert(content[self.key], content["format"]))
+            except (ValueError, TypeError, RecursionError, OverflowError):
                 damaged.append(number)
         if damaged:
             others = f", like {len(damaged) - 1} more" if damaged[1:] else ""
@@ -47,24 +51,29 @@ class RecordKind(Generic[T]):
         if not new:
             return
         old = dict.fromkeys(line for _, line in _lines(path))
-        _refuse_newer(path, old)
+        _refuse_newer(path, old, self.format)
         if new.keys() - old.keys():
             attributes = writer.folder / ".gitattributes"
             if not attributes.exists():
                 writer.write(attributes, _UNION_MERGE)
             writer.write(path, b"".join(line + b"\n" for line in old | new))
 
+    def _convert(self, record: Any, stored_format: int) -> T:
+        for upgrade in self.upgrades[max(stored_format, 1) - 1 :]:
+            record = upgrade(msgspec.convert(record, dict))
+        return msgspec.convert(record, self.shape)
+
     def _line(self, record: T) -> bytes:
         # The standard library keeps NaN and Infinity, which msgspec would turn into null.
-        return json.dumps({"format": FORMAT, self.key: msgspec.to_builtins(record, enc_hook=to_builtin)}).encode()
+        return json.dumps({"format": self.format, self.key: msgspec.to_builtins(record, enc_hook=to_builtin)}).encode()
 
 
-def _refuse_newer(path: Path, lines: Iterable[bytes]) -> None:
-    current = b'{"format": %d,' % FORMAT
+def _refuse_newer(path: Path, lines: Iterable[bytes], newest: int) -> None:
+    current = b'{"format": %d,' % newest
     for line in lines:
         if not line.startswith(current):
             try:
-                _parse(line, path)
+                _parse(line, path, newest)
             except (ValueError, RecursionError):
                 continue
 
@@ -77,11 +86,11 @@ def _lines(path: Path) -> list[tuple[int, bytes]]:
     return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
 
 
-def _parse(line: bytes, path: Path) -> dict[str, Any]:
+def _parse(line: bytes, path: Path, newest: int) -> dict[str, Any]:
     content = json.loads(line)
     if not isinstance(content, dict) or not isinstance(content.get("format"), int):
         raise ValueError("not a record")
-    check_version(path, content["format"], FORMAT)
+    check_version(path, content["format"], newest)
     return content
 
 

@@ -4,7 +4,9 @@ import glob
 import logging
 import math
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,10 +14,12 @@ from mlperf_track.model.benchmarks import Benchmark, Case, Commit, Measurement, 
 from mlperf_track.model.findings import Comparison, Explanation
 from mlperf_track.store.catalog import remember_versions, save_listing
 from mlperf_track.store.files import DamagedFileError
+from mlperf_track.store.parsed import Parsed
 from mlperf_track.store.records import RecordKind
 from mlperf_track.store.result_file import Cell, ResultFile, notes_path, result_path, result_paths, sample_statistics
 from mlperf_track.store.updating import Update, is_same_version
-from mlperf_track.store.writer import writing
+from mlperf_track.store.upgrades import tells_of_timeout, upgrade_comparison, upgrade_explanation
+from mlperf_track.store.writer import Writer, writing
 
 log = logging.getLogger(__name__)
 
@@ -29,22 +33,35 @@ class Reason:
     skipped: bool
     text: str
     measured_at: float
+    timed_out: bool = False
 
 
-Reasons = dict[tuple[Case, str | None, State], str]
+Reasons = dict[tuple[Case, str | None, State], Reason]
 
 REASONS = RecordKind("reason", Reason)
 FACTS = RecordKind("facts", RunFacts)
 COMMITS = RecordKind("commit", Commit)
 COMMITS_FILE = "commits.jsonl"
-_COMPARISONS = RecordKind("comparison", Comparison)
-_EXPLANATIONS = RecordKind("explanation", Explanation)
+_COMPARISONS = RecordKind("comparison", Comparison, (upgrade_comparison,))
+_EXPLANATIONS = RecordKind("explanation", Explanation, (upgrade_explanation,))
 
 
-def read_reasons(result_file: Path) -> Reasons:
+def read_reasons(result_file: Path) -> dict[tuple[Case, str | None, State], str]:
+    return {key: reason.text for key, reason in _read_reasons(notes_path(result_file)).items()}
+
+
+def _read_reasons(notes: Path) -> Reasons:
     """The newest reason, by case, version and state."""
-    reasons = sorted(REASONS.read(notes_path(result_file)), key=lambda reason: reason.measured_at)
-    return {(r.case, r.version, State.SKIPPED if r.skipped else State.FAILED): r.text for r in reasons}
+    reasons = sorted(REASONS.read(notes), key=lambda reason: reason.measured_at)
+    return {(r.case, r.version, State.SKIPPED if r.skipped else State.FAILED): r for r in reasons}
+
+
+def _read_result_file(path: Path) -> ResultFile | None:
+    try:
+        return ResultFile.read(path)
+    except DamagedFileError as error:
+        log.warning("%s", error)
+        return None
 
 
 class ResultStore:
@@ -52,30 +69,47 @@ class ResultStore:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.writes = 0  # by this process, so that it can tell whether what it derived from the store still holds
+        self._result_files = Parsed(_read_result_file)
+        self._reasons = Parsed(_read_reasons)
+        self._comparisons = Parsed(_COMPARISONS.read)
+        self._explanations = Parsed(_EXPLANATIONS.read)
+
+    def _writing(self) -> AbstractContextManager[Writer]:
+        self.writes += 1
+        return writing(self.folder)
 
     def save_benchmarks(self, benchmarks: Sequence[Benchmark]) -> None:
         """List the whole suite as it is now."""
-        with writing(self.folder) as writer:
+        with self._writing() as writer:
             save_listing(writer, benchmarks, replace_suite=True)
 
     def save_measurements(
         self, testbed: Testbed, commit: Commit, benchmark: Benchmark, measurements: Sequence[Measurement]
     ) -> None:
-        measurements = [measurement for measurement in measurements if measurement.state is not State.ABSENT]
-        if not measurements:
+        self.save_results(testbed, commit, [(benchmark, measurement) for measurement in measurements])
+
+    def save_results(self, testbed: Testbed, commit: Commit, results: Sequence[tuple[Benchmark, Measurement]]) -> None:
+        """Cases of any benchmarks, in one write."""
+        results = [(benchmark, one) for benchmark, one in results if one.state is not State.ABSENT]
+        if not results:
             return
         now = time.time()
-        cells = {measurement.case.params: _cell(measurement) for measurement in measurements}
-        reasons = [
-            Reason(m.case, benchmark.version, m.state is State.SKIPPED, m.reason, now)
-            for m in measurements
-            if m.state is not State.MEASURED
-        ]
-        with writing(self.folder) as writer:
+        benchmarks = {benchmark.name: benchmark for benchmark, _ in results}
+        by_name, reasons = defaultdict(list), []
+        for benchmark, one in results:
+            by_name[benchmark.name].append(one)
+            if one.state is not State.MEASURED:
+                skipped = one.state is State.SKIPPED
+                reasons.append(Reason(one.case, benchmark.version, skipped, one.reason, now, one.timed_out))
+        with self._writing() as writer:
             update = Update(writer, testbed, commit)
-            update.merge(benchmark, cells, int(now * 1000), round(sum(m.duration for m in measurements), 4))
+            for name, own in by_name.items():
+                cells = {one.case.params: _cell(one) for one in own}
+                duration = round(sum(one.duration for one in own), 4)
+                update.merge(benchmarks[name], cells, int(now * 1000), duration)
             # The result goes last, so that a kill leaves none without its unit or reason.
-            remember_versions(writer, [benchmark.entry])
+            remember_versions(writer, [benchmark.entry for benchmark in benchmarks.values()])
             REASONS.append(writer, notes_path(update.path), reasons)
             update.save()
 
@@ -85,19 +119,15 @@ class ResultStore:
         """What is stored for these versions. A NaN without a reason was not selected, and is left out."""
         found: dict[Case, Measurement] = {}
         for path in filter(Path.exists, result_paths(self.folder, testbed, commit_hash)):
-            try:
-                file = ResultFile.read(path)
-            except DamagedFileError as error:
-                log.warning("%s", error)
-                continue
-            if file.is_of(commit_hash):
-                reasons = read_reasons(path)
+            file = self._result_files.of(path)
+            if file is not None and file.is_of(commit_hash):
+                reasons = self._reasons.of(notes_path(path))
                 found |= {one.case: one for benchmark in benchmarks for one in _stored(file, benchmark, reasons)}
         return found
 
     def save_facts(self, facts: RunFacts) -> None:
         path = notes_path(result_path(self.folder, facts.machine, facts.env_name, facts.commit))
-        with writing(self.folder) as writer:
+        with self._writing() as writer:
             FACTS.append(writer, path, [facts])
 
     def facts(self, commit_hash: str) -> list[RunFacts]:
@@ -107,20 +137,20 @@ class ResultStore:
         return sorted(found, key=lambda facts: facts.measured_at)
 
     def save_comparisons(self, comparisons: Sequence[Comparison]) -> None:
-        with writing(self.folder) as writer:
+        with self._writing() as writer:
             _COMPARISONS.append(writer, self.folder / "comparisons.jsonl", comparisons)
 
     def comparisons(self) -> list[Comparison]:
         """Oldest first."""
-        return sorted(_COMPARISONS.read(self.folder / "comparisons.jsonl"), key=lambda record: record.measured_at)
+        return sorted(self._comparisons.of(self.folder / "comparisons.jsonl"), key=lambda record: record.measured_at)
 
     def save_explanations(self, explanations: Sequence[Explanation]) -> None:
-        with writing(self.folder) as writer:
+        with self._writing() as writer:
             _EXPLANATIONS.append(writer, self.folder / "explanations.jsonl", explanations)
 
     def explanations(self) -> list[Explanation]:
         """Oldest first."""
-        return sorted(_EXPLANATIONS.read(self.folder / "explanations.jsonl"), key=lambda record: record.measured_at)
+        return sorted(self._explanations.of(self.folder / "explanations.jsonl"), key=lambda record: record.measured_at)
 
     def imported_commits(self) -> dict[str, Commit]:
         """The subjects and authors that came with imported results, for use without the repository."""
@@ -135,7 +165,7 @@ def _stored(file: ResultFile, benchmark: Benchmark, reasons: Reasons) -> Iterato
         state = _state(cells[case.params])
         reason = reasons.get((case, benchmark.version, state))
         if state is not State.SKIPPED or reason is not None:
-            yield _measurement(case, state, cells[case.params], reason or "")
+            yield _measurement(case, state, cells[case.params], reason)
 
 
 def _cell(measurement: Measurement) -> Cell:
@@ -152,9 +182,12 @@ def _state(cell: Cell) -> State:
     return State.FAILED if value is None else State.SKIPPED if math.isnan(value) else State.MEASURED
 
 
-def _measurement(case: Case, state: State, cell: Cell, reason: str) -> Measurement:
+def _measurement(case: Case, state: State, cell: Cell, reason: Reason | None) -> Measurement:
     if state is not State.MEASURED:
-        return Measurement(case, state, reason=reason)
+        if reason is None:
+            return Measurement(case, state)
+        timed_out = state is State.FAILED and (reason.timed_out or tells_of_timeout(reason.text))
+        return Measurement(case, state, reason=reason.text, timed_out=timed_out)
     samples = cell.get("samples")
     return Measurement(
         case,

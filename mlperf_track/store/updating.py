@@ -77,7 +77,8 @@ def is_same_version(row: Mapping[str, Any], benchmark: Benchmark) -> bool:
 
 
 def _union(new: list[str], old: list[str]) -> list[str]:
-    return new + [value for value in old if value not in new]
+    known = set(new)
+    return new + [value for value in old if value not in known]
 
 
 def _is_overwritten(old: Cell | None, new: Cell) -> bool:

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from mlperf_track.model.benchmarks import Benchmark, Case, Commit, Measurement, RunFacts, State, Testbed
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import Comparison, Difference, Explanation, FunctionChange, Verdict
+from mlperf_track.model.findings import Comparison, Difference, Explanation, FunctionChange, Round, Verdict
 from mlperf_track.store.results import ResultStore
 from tests import toy
 from tests.stored import MACHINE, Folder, columns, commit_hash, contents, entry
@@ -95,7 +95,7 @@ def test_measurements_round_trip_case_by_case(example):
 @given(text, st.floats(allow_nan=False), st.sampled_from(Verdict), st.dictionaries(text, text, max_size=2))
 def test_records_round_trip(words, number, verdict, packages):
     case = Case(words, (words,))
-    compared = Comparison(case, "a", "b", verdict, number, interval=(number, math.inf), rounds=((1.0, number),))
+    compared = Comparison(case, "a", "b", verdict, number, interval=(number, math.inf), rounds=(Round(1.0, number),))
     functions, dependencies = (FunctionChange(words, words, None, number),), (Difference(words, None, words),)
     explained = Explanation(case, "a", "b", functions, dependencies=dependencies, source_commits=(COMMIT,))
     facts = RunFacts(COMMIT.hash, "box", "env", 1, packages, calibration=number)

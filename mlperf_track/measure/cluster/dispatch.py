@@ -13,7 +13,7 @@ from mlperf_track.measure.cluster.connection import POLL_SECONDS, Cluster, Worke
 from mlperf_track.measure.cluster.messages import DiscoverJob, Ended, Job, Logged, Lost, Resolution, Started
 from mlperf_track.measure.jobs import CompareJob, Measured
 from mlperf_track.measure.progress import Budget
-from mlperf_track.measure.verdicts import from_estimate
+from mlperf_track.measure.verdicts import unmeasured
 from mlperf_track.model.benchmarks import Case
 from mlperf_track.model.errors import BuildError, TrackError
 from mlperf_track.model.findings import Comparison
@@ -72,7 +72,7 @@ class Batch:
             job = attempt.job
             if not attempt.budget.left:
                 if isinstance(job, CompareJob):
-                    yield from (from_estimate(job, target, None, ()) for target in job.targets)
+                    yield from (unmeasured(job, target) for target in job.targets)
                 continue
             lost = attempt.previous and attempt.previous.worker
             attempt.candidates = [worker for worker in workers if not lost or worker.place != lost.place] or workers

@@ -9,6 +9,7 @@ from mlperf_track.model.benchmarks import Case
 from mlperf_track.model.findings import Change, Comparison, Explanation, Status, Triage
 from mlperf_track.model.units import Direction, Kind
 from mlperf_track.report.explanations_digest import summary
+from mlperf_track.report.reasons import reason_of
 from mlperf_track.store.records import to_builtin
 
 Record = dict[str, Any]
@@ -75,6 +76,11 @@ def case_record(case: Case) -> Record:
 def finding_record(finding: Comparison | Explanation) -> Record:
     """Its own fields, with the case's at the top level as in every other record."""
     fields = dict(vars(finding))
+    if isinstance(finding, Comparison):
+        fields |= {"reason": reason_of(finding), "rounds": [(each.base, each.head) for each in finding.rounds]}
+        del fields["inputs"], fields["packages"]
+    elif finding.evidence is not None:
+        fields["evidence"] = finding_record(finding.evidence)
     return case_record(fields.pop("case")) | fields
 
 

@@ -3,7 +3,7 @@
 import random
 
 from mlperf_track.model.benchmarks import Benchmark, Case, Commit, Measurement, State, Testbed
-from mlperf_track.model.findings import Comparison, Difference, Explanation, FunctionChange, Verdict
+from mlperf_track.model.findings import Comparison, Difference, Explanation, FunctionChange, Round, Verdict
 from mlperf_track.project import open_project
 from tests import toy
 
@@ -122,7 +122,7 @@ def _store_findings(project):
     pull_request = toy.git(project.repo, "commit-tree", "-p", "main", "-m", "Try a cache", "main^{tree}")
     case = Case("text.Decode.time_decode", ("'cpu'", "64"))
     where = {"machine": TESTBED.machine_name, "env_name": TESTBED.env_name, "ops": 64, "measured_at": toy.EPOCH}
-    rounds = tuple((0.034, 0.068 * factor) for factor in (0.96, 1.03, 1.0, 1.05, 0.99, 1.01))
+    rounds = tuple(Round(0.034, 0.068 * factor) for factor in (0.96, 1.03, 1.0, 1.05, 0.99, 1.01))
     results = open_project(project.config).store
     results.save_comparisons(
         [

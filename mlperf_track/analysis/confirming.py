@@ -1,8 +1,6 @@
 """Let paired comparisons confirm, refute, move and add to the detector's candidates."""
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -10,9 +8,11 @@ import numpy as np
 
 from mlperf_track.analysis.candidates import LaneFindings, remarks_on
 from mlperf_track.analysis.positions import RowPositions
+from mlperf_track.analysis.relevance import comparisons_of
+from mlperf_track.evidence.index import Evidence
 from mlperf_track.model.findings import Change, Comparison, Status, Verdict
 from mlperf_track.model.series import Lane, Level
-from mlperf_track.model.units import Direction, kind_of
+from mlperf_track.model.units import as_speedup, kind_of
 
 NEARBY_ROWS = 2  # how far noise may move the detector's guess from the true commit
 SHORT_SERIES = 12  # with fewer values, a step that the detector missed is most of what it took for noise
@@ -38,91 +38,64 @@ class _Span:
         return max(self.start, other.start) - min(self.end, other.end)
 
 
-def merge_evidence(found: LaneFindings, comparisons: Sequence[Comparison], positions: RowPositions) -> None:
+def merge_evidence(found: LaneFindings, evidence: Evidence, positions: RowPositions) -> None:
     """Update the changes and levels of every series that has comparisons."""
-    if not comparisons:
-        return
-    for index, own in _by_series(found.lane, comparisons, positions).items():
+    for index, series in enumerate(found.lane.series):
+        if series.muted or not evidence.keys(series.case):
+            continue
         threshold, candidates = found.thresholds[index], found.changes.get(index, [])
-        spans = [_span(_judge(change, own, threshold), positions) for change in candidates]
-        measured = [
-            _span(_measured_change(found.lane, index, each, positions), positions) for each in own if _differs(each)
-        ]
+        if not (own := comparisons_of(series, found.lane, evidence, threshold, positions)):
+            continue
+        spans = [_span(_judge(change, own), positions) for change in candidates]
+        differing = [_measured_change(found.lane, index, each, positions) for each in own if _differs(each)]
+        measured = [_span(change, positions) for change in differing]
         measured = _narrowest(measured)
         spans = _confirm(spans, [span for span in measured if span.change.status is Status.CONFIRMED], threshold)
         for span in measured:
             if span.change.status is Status.CANDIDATE:
                 spans = _support(spans, span)
-        spans = [span for span in spans if span.start >= found.starts[index] and _is_large(span.change, threshold)]
+        spans = [span for span in spans if span.start >= found.starts[index]]
         spans.sort(key=lambda span: span.end)
         found.changes[index] = [span.change for span in spans]
         _refit(found, index, {positions.of[change.commit.hash] for change in candidates}, spans)
         if spans and not candidates and np.isfinite(found.lane.values[:, index]).sum() < SHORT_SERIES:
             found.too_noisy[:] = [each for each in found.too_noisy if each.case != found.lane.series[index].case]
-    settled = {(change.case, change.commit.hash) for own in found.changes.values() for change in own}
-    found.watch[:] = [watch for watch in found.watch if (watch.case, watch.commit.hash) not in settled]
-
-
-def _by_series(lane: Lane, comparisons: Sequence[Comparison], positions: RowPositions) -> dict[int, list[Comparison]]:
-    """For each pair of commits the newest decisive comparison, or failing that the newest."""
-    indices = {(series.case, series.unit): index for index, series in enumerate(lane.series) if not series.muted}
-    chosen: dict[int, dict[tuple[str, str], Comparison]] = defaultdict(dict)
-    for each in sorted(comparisons, key=lambda each: (_is_decisive(each), each.measured_at)):
-        index = indices.get((each.case, each.unit))
-        if index is None or not each.paired or (each.machine, each.env_name) not in lane.testbeds:
-            continue
-        version = lane.series[index].version
-        in_order = positions.of.get(each.base, math.inf) < positions.of.get(each.head, -math.inf)
-        if in_order and (each.version == version or None in (each.version, version)):
-            chosen[index][each.base, each.head] = each
-    return {index: list(pairs.values()) for index, pairs in chosen.items()}
+    if found.watch:
+        settled = {(change.case, change.commit.hash) for own in found.changes.values() for change in own}
+        found.watch[:] = [watch for watch in found.watch if (watch.case, watch.commit.hash) not in settled]
 
 
 def _differs(comparison: Comparison) -> bool:
     return comparison.verdict.differs and comparison.before is not None and comparison.after is not None
 
 
-def _is_decisive(comparison: Comparison) -> bool:
-    return _differs(comparison) or comparison.verdict is Verdict.SAME
-
-
-def _is_large(change: Change, threshold: float) -> bool:
-    """A comparison may have been judged by a lower threshold than today's."""
-    if change.evidence is None or change.evidence.threshold >= threshold or not change.speedup:
-        return True
-    return abs(math.log(change.speedup)) > math.log1p(threshold)
-
-
 def _span(change: Change, positions: RowPositions) -> _Span:
     return _Span(positions.of[change.previous_commit.hash], positions.of[change.commit.hash], change)
 
 
-def _judge(candidate: Change, comparisons: list[Comparison], threshold: float) -> Change:
+def _judge(candidate: Change, comparisons: list[Comparison]) -> Change:
     """Only a comparison of the candidate's own two commits can refute it."""
     for each in comparisons:
         if (each.base, each.head) == (candidate.previous_commit.hash, candidate.commit.hash):
-            status = Status.REFUTED if _refutes(each, candidate, threshold) else candidate.status
+            status = Status.REFUTED if _refutes(each, candidate) else candidate.status
             return replace(candidate, status=status, evidence=each)
     return candidate
 
 
-def _refutes(comparison: Comparison, candidate: Change, threshold: float) -> bool:
+def _refutes(comparison: Comparison, candidate: Change) -> bool:
     if comparison.verdict.differs and comparison.before is not None and comparison.after is not None:
         return (comparison.after > comparison.before) != (candidate.after > candidate.before)
-    if comparison.verdict is not Verdict.SAME:
-        return False
-    if comparison.threshold <= threshold or comparison.interval is None or candidate.speedup is None:
-        return True
-    return not comparison.interval[0] <= candidate.speedup <= comparison.interval[1]  # `same` by a looser standard
+    return comparison.verdict is Verdict.SAME
 
 
 def _measured_change(lane: Lane, index: int, comparison: Comparison, positions: RowPositions) -> Change:
     assert comparison.before is not None and comparison.after is not None
     series, base, head = lane.series[index], positions.commits[comparison.base], positions.commits[comparison.head]
     kind = kind_of(comparison.before, comparison.after, series.direction)
-    speedup, interval, lower = comparison.speedup, comparison.interval, Direction.LOWER_IS_BETTER
-    if speedup and (series.direction is lower) != (comparison.direction is lower):  # the direction was set since
-        speedup, interval = 1 / speedup, interval and (1 / interval[1], 1 / interval[0])
+    speedup, interval = comparison.speedup, comparison.interval
+    if comparison.direction is not series.direction:  # it was set since
+        ratio, bounds = as_speedup(speedup, interval, comparison.direction)
+        speedup, interval = as_speedup(ratio, bounds, series.direction)
     between = positions.unmeasured(base, head)
     adjacent = comparison.adjacent and not between  # a backported release may have come between them since
     return Change(

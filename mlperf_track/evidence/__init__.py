@@ -1,0 +1,1 @@
+"""What was measured in pairs, and the verdicts that follow from it."""
