@@ -16,6 +16,7 @@ from asv.feed import FeedEntry, write_atom
 from mlperf_track.model.benchmarks import Benchmark
 from mlperf_track.model.findings import Change
 from mlperf_track.model.series import Analysis, Lane
+from mlperf_track.report.changes_digest import place_of
 from mlperf_track.report.site.exports import describe
 from mlperf_track.report.site.rendering import xml_text
 from mlperf_track.store.files import replacing, write_atomic
@@ -91,7 +92,7 @@ def _feed_entry(change: Change) -> FeedEntry:
     size = f"{100 * abs(change.after / change.before - 1):.2f}% " if change.before else ""
     query = {"case": change.case.params, "lane": change.lane, "commits": commit.hash}
     link = f"index.html#{quote(change.case.name, errors='replace')}?{urlencode(query, doseq=True, errors='replace')}"
-    text = html.escape(xml_text(f"{describe(change)} at {commit.name} {commit.subject}"))
+    text = html.escape(xml_text(describe(change) + ("" if place_of(change) else f" at {commit.name} {commit.subject}")))
     date = datetime.fromtimestamp(commit.date, UTC)
     content = f'<a href="{html.escape(link)}">{size}regression</a> on {date:%Y-%m-%d}.<br>{text}'
     return FeedEntry(size + label, date, link, content, [label, _range_start(change), commit.hash], date)

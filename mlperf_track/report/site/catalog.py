@@ -11,7 +11,7 @@ from mlperf_track.model.findings import Status
 from mlperf_track.model.series import Lane, Series
 from mlperf_track.report.site.contents import Contents, LaneIndex, PlacedChange
 from mlperf_track.report.site.folder import SiteFolder
-from mlperf_track.report.site.records import ChangeRecord, Record
+from mlperf_track.report.site.records import ChangeRecord, Record, reason_text
 from mlperf_track.report.site.tiles import encode_tiles, row_blocks
 
 SERIES_PER_SHARD = 256  # at most about this many, on average
@@ -90,7 +90,7 @@ def _details(contents: Contents, lane: Lane, column: int, changes: dict[int, lis
     return {
         "levels": [(level.start, level.stop, level.value) for level in levels[column]] if levels else [],
         "breakReasons": [mark.reason for mark in series.breaks],
-        "reason": series.reason,
+        "reason": reason_text(series.reason),
         "changes": [
             (placed.row, placed.change.commit.hash, _brief(placed.record)) for placed in changes.get(column, ())
         ],
@@ -99,4 +99,4 @@ def _details(contents: Contents, lane: Lane, column: int, changes: dict[int, lis
 
 def _brief(record: ChangeRecord) -> ChangeRecord:
     """Without what only the commit's page shows."""
-    return msgspec.structs.replace(record, previous="", interval=None, confidence=None, details=None, evidence=None)
+    return msgspec.structs.replace(record, interval=None, confidence=None, details=None, evidence=None)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mlperf_track.model.benchmarks import Commit
-from mlperf_track.model.findings import Change
+from mlperf_track.model.findings import Change, Comparison, Explanation, Verdict
 from mlperf_track.model.series import Analysis, Lane
 from mlperf_track.report.site.records import ChangeRecord, change_record
 from mlperf_track.report.site.sparklines import Sparklines
+from mlperf_track.store.triage import Decisions
 
 
 class LaneIndex:
@@ -21,8 +22,6 @@ class LaneIndex:
         self.column_of = {(series.case, series.unit): column for column, series in enumerate(lane.series)}
         last_rows = lane.last_rows()
         self.newest_states: list[int] = lane.states[last_rows, np.arange(len(last_rows))].tolist()
-        # Plain asv records no calibration.
-        self.newest_is_ours: list[bool] = np.isfinite(lane.calibration[last_rows]).tolist()
         self.sparklines = Sparklines(lane)
         self.series_sparklines = self.sparklines.of_all_series()
         self.sparkline_of = dict(zip((series.case for series in lane.series), self.series_sparklines, strict=True))
@@ -36,11 +35,13 @@ class PlacedChange(NamedTuple):
 
 
 class Contents:
-    def __init__(self, analysis: Analysis) -> None:
-        self.analysis = analysis
+    def __init__(self, analysis: Analysis, decisions: Decisions) -> None:
+        self.analysis, self.decisions = analysis, decisions
         self.lanes = {lane.id: LaneIndex(lane) for lane in analysis.timeline.lanes}
         self.commits: list[Commit] = reduce(merge_orders, (lane.commits for lane in analysis.timeline.lanes), [])
         self.changes = [self._place(change) for change in analysis.changes]
+        self.comparisons = [one for one in _loose_comparisons(analysis) if not decisions.mutes(one.case.label)]
+        self.explanations = [one for one in _all_explanations(analysis) if not decisions.mutes(one.case.label)]
         self._add_sparklines()
 
     def _place(self, change: Change) -> PlacedChange:
@@ -62,6 +63,24 @@ class Contents:
             else:
                 for placed, (picture, step) in zip(changes, sparklines.around(columns, rows), strict=True):
                     placed.record.spark, placed.record.step = picture, step
+
+
+def _loose_comparisons(analysis: Analysis) -> list[Comparison]:
+    """The newest of each comparison that is no change's evidence. Cases that both sides skipped say nothing."""
+
+    def key(one: Comparison) -> tuple[object, ...]:
+        return one.case, one.base, one.head, one.machine, one.env_name
+
+    shown = {key(change.evidence) for change in analysis.changes if change.evidence}
+    newest = {key(one): one for one in analysis.timeline.comparisons if key(one) not in shown}
+    return [one for one in newest.values() if one.verdict is not Verdict.SKIPPED]
+
+
+def _all_explanations(analysis: Analysis) -> list[Explanation]:
+    """The newest for each case, environment and pair of commits."""
+    attached = [change.explanation for change in analysis.changes if change.explanation]
+    found = analysis.timeline.explanations + attached
+    return list({(one.case, one.base, one.head, one.evidence and one.evidence.env_name): one for one in found}.values())
 
 
 def _row_of(change: Change, index: LaneIndex) -> int:

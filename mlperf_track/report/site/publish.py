@@ -5,20 +5,23 @@ import shlex
 import time
 from pathlib import Path
 
-from mlperf_track.model.benchmarks import Commit
+from packaging.utils import canonicalize_name
+
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.series import Analysis
 from mlperf_track.model.sizes import SIZES
 from mlperf_track.project import Project
 from mlperf_track.report.site import exports, rendering
 from mlperf_track.report.site.catalog import write_catalog
-from mlperf_track.report.site.commits import named_hashes, write_commits
+from mlperf_track.report.site.commits import write_commits
 from mlperf_track.report.site.contents import Contents
 from mlperf_track.report.site.folder import BADGE, CHANGES, FEED, INDEX, SiteFolder, open_site
+from mlperf_track.report.site.known_commits import KnownCommits
 from mlperf_track.report.site.overview import write_overview
 from mlperf_track.report.site.records import Record, to_json
 from mlperf_track.store.catalog import LISTING
 from mlperf_track.store.files import read_object
+from mlperf_track.store.triage import load_decisions
 
 SHOWN_WARNINGS = 50
 _WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
@@ -32,13 +35,14 @@ def publish_site(project: Project, analysis: Analysis, folder: Path) -> Path:
         BADGE: exports.badge(analysis),
         CHANGES: exports.changes_file(analysis),
     }
-    contents = Contents(analysis)
-    known = _known_commits(project, contents)
+    contents = Contents(analysis, load_decisions(project.config))
+    known = KnownCommits(contents, project.find_repository())
     with open_site(folder) as site:
         data = _describe(project, contents) | {
             "overview": write_overview(contents, known, site),
             "catalog": write_catalog(contents, site),
             "commits": write_commits(contents, known, site),
+            "flameLibrary": site.add_asset(rendering.flame_library(), ".js"),
         }
         site.replace(files | {INDEX: _front_page(data, site)})
     return folder / INDEX
@@ -68,6 +72,8 @@ def _describe(project: Project, contents: Contents) -> Record:
         "sizeWithAllCases": SIZES[-1] if _suite_has_sizes(project) else None,
         "commitUrl": _without_tokens(commit_url) if _WEB_ADDRESS.fullmatch(commit_url) else "",
         "sourceUrl": _source_url(project),
+        "fileUrl": _file_url(project),
+        "canInstall": project.config.asv.get("environment_type") != "existing",
         "lanes": {lane.id: lane.label for lane in analysis.timeline.lanes},
         "setups": {lane.id: lane.setup for lane in analysis.timeline.lanes},
         "seriesCount": sum(len(lane.series) for lane in analysis.timeline.lanes),
@@ -81,12 +87,11 @@ def _describe(project: Project, contents: Contents) -> Record:
 
 def _project_options(project: Project) -> str:
     """A reader runs the commands in their own clone, so the config's path counts from the working directory."""
-    options = dict(zip(project.cli_args[::2], project.cli_args[1::2], strict=True))
-    if "--config" in options and (config := Path(options["--config"])).is_relative_to(Path.cwd()):
-        options["--config"] = str(config.relative_to(Path.cwd()))
-        if options["--config"] == "asv.conf.json":
-            del options["--config"]
-    return shlex.join(_without_tokens(word) for option in options.items() for word in option)
+    words = list(project.cli_args)
+    if words[:1] == ["--config"] and (config := Path(words[1])).is_relative_to(Path.cwd()):
+        relative = str(config.relative_to(Path.cwd()))
+        words[:2] = [] if relative == "asv.conf.json" else ["--config", relative]
+    return shlex.join(map(_without_tokens, words))
 
 
 def _suite_has_sizes(project: Project) -> bool:
@@ -106,18 +111,17 @@ def _source_url(project: Project) -> str:
     return _without_tokens(repo).rstrip("/").removesuffix(".git") + "/commit/"
 
 
+def _file_url(project: Project) -> str:
+    """With `{path}`, and `{commit}` or `{version}`. GitHub and GitLab keep files beside commits."""
+    if project.releases:
+        links = {canonicalize_name(name): url for name, url in project.config.settings.source_links.items()}
+        url = links.get(canonicalize_name(project.name), "")
+    else:
+        start, found, rest = project.config.show_commit_url.rpartition("/commit/")
+        url = f"{start}/blob/{{commit}}/{{path}}" if found and not rest else ""
+    return _without_tokens(url) if _WEB_ADDRESS.fullmatch(url) else ""
+
+
 def _without_tokens(text: str) -> str:
     """CI jobs often put a token in a repository's address, and the site is public. An SSH address needs its user."""
     return _CREDENTIALS.sub(r"\1", text)
-
-
-def _known_commits(project: Project, contents: Contents) -> dict[str, Commit]:
-    known = {commit.hash: commit for commit in contents.commits}
-    for change in contents.analysis.changes:
-        known.setdefault(change.commit.hash, change.commit)
-        known.setdefault(change.previous_commit.hash, change.previous_commit)
-    if missing := sorted(named_hashes(contents.analysis) - known.keys()):
-        repository = project.find_repository()
-        found = repository.lookup(missing) if repository else {}
-        known |= {commit_hash: found.get(commit_hash, Commit(commit_hash, date=0)) for commit_hash in missing}
-    return known

@@ -5,14 +5,19 @@ from typing import Any
 
 import msgspec
 
+from mlperf_track.analysis.ranking import cost_at_tip
 from mlperf_track.model.benchmarks import Case
 from mlperf_track.model.findings import Change, Comparison, Explanation, Status, Triage
 from mlperf_track.model.units import Direction, Kind
+from mlperf_track.report.changes_digest import section_of
 from mlperf_track.report.explanations_digest import summary
 from mlperf_track.report.reasons import reason_of
+from mlperf_track.report.text import shorten_middle
 from mlperf_track.store.records import to_builtin
 
 Record = dict[str, Any]
+
+REASON_LENGTH = 8000
 
 
 class ChangeRecord(msgspec.Struct, omit_defaults=True, gc=False):
@@ -24,6 +29,7 @@ class ChangeRecord(msgspec.Struct, omit_defaults=True, gc=False):
     previous: str
     kind: Kind
     status: Status
+    section: str
     before: float
     after: float
     unit: str
@@ -35,6 +41,8 @@ class ChangeRecord(msgspec.Struct, omit_defaults=True, gc=False):
     unmeasured: int | None = None
     drift: bool = False
     undone: bool = False
+    cost: float = 0.0
+    remaining: float = 1.0
     triage: Triage | None = None
     details: Mapping[str, str] | None = None
     evidence: Record | None = None
@@ -51,6 +59,7 @@ def change_record(change: Change, direction: Direction) -> ChangeRecord:
         previous=change.previous_commit.hash,
         kind=change.kind,
         status=change.status,
+        section=section_of(change),
         before=change.before,
         after=change.after,
         unit=change.unit,
@@ -62,6 +71,8 @@ def change_record(change: Change, direction: Direction) -> ChangeRecord:
         unmeasured=change.unmeasured,
         drift=change.drift,
         undone=change.undone,
+        cost=cost_at_tip(change),
+        remaining=change.remaining,
         triage=change.triage,
         details=change.details or None,
         evidence=finding_record(change.evidence) if change.evidence else None,
@@ -71,6 +82,10 @@ def change_record(change: Change, direction: Direction) -> ChangeRecord:
 
 def case_record(case: Case) -> Record:
     return {"name": case.name, "params": case.params}
+
+
+def reason_text(reason: str) -> str:
+    return shorten_middle(reason, REASON_LENGTH)
 
 
 def finding_record(finding: Comparison | Explanation) -> Record:

@@ -9,7 +9,8 @@ from mlperf_track.report.site.folder import SIGNATURE
 from mlperf_track.report.text import one_line
 
 _HERE = Path(__file__).parent
-_UPLOT = _HERE / "vendor" / "uplot"
+_VENDOR = _HERE / "vendor"
+_UPLOT = _VENDOR / "uplot"
 
 
 def xml_text(text: str) -> str:
@@ -41,7 +42,17 @@ def script() -> bytes:
 
 
 def chart_library() -> bytes:
-    return b"/*\n%b*/\n%b" % ((_UPLOT / "LICENSE").read_bytes(), (_UPLOT / "uPlot.iife.min.js").read_bytes())
+    return _with_licence(_UPLOT / "uPlot.iife.min.js")
+
+
+def flame_library() -> bytes:
+    """d3-flame-graph holds the other parts of d3 that it needs, which share d3-selection's licence."""
+    files = (_VENDOR / "d3-selection/d3-selection.min.js", _VENDOR / "d3-flame-graph/d3-flamegraph.min.js")
+    return b"\n".join(map(_with_licence, files))
+
+
+def _with_licence(library: Path) -> bytes:
+    return b"/*\n%b*/\n%b" % (library.with_name("LICENSE").read_bytes(), library.read_bytes())
 
 
 def style_sheet() -> bytes:

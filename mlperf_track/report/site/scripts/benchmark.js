@@ -24,9 +24,15 @@ async function benchmarkPage(query) {
     content: [
       h(
         ".page-head",
-        h("h1", breakable(name)),
-        remarks(shownUnit(unit), better, family.every((series) => series.removed) && "no longer in the suite"),
+        h("h1.case", breakable(name)),
+        remarks(
+          shownUnit(unit),
+          better,
+          family.every((series) => series.removed) && "no longer in the suite",
+          family.every((series) => series.muted) && "muted",
+        ),
       ),
+      unknownCommitNotices(query, ["at", "from", "to"], commits),
       casePicker(choice, view.sweptAxis),
       h(".card.chart-card", h(".toolbar", views, view.tools), view.chart),
       view.content,
@@ -42,18 +48,18 @@ async function historyView(choice, query, commits) {
   const all = unique(lines.flatMap((line) => line.points.map((point) => point.commit))).sort(oldestFirst);
   if (!all.length) return { chart: h("p.blank", "No result has this combination of values.") };
 
-  const ends = [
-    commits.find(query.get("from"))?.place ?? all[0].place,
-    commits.find(query.get("to"))?.place ?? all.at(-1).place,
-  ];
-  const inRange = all.filter((commit) => commit.place >= Math.min(...ends) && commit.place <= Math.max(...ends));
+  const ends = [commits.find(query.get("from"))?.place ?? -Infinity, commits.find(query.get("to"))?.place ?? Infinity];
+  const isInRange = ({ place }) => place >= Math.min(...ends) && place <= Math.max(...ends);
+  const inRange = all.filter(isInRange);
   const shown = inRange.length ? inRange : all;
   const byDate = query.get("x") === "date";
   const scale = scaleOf(
     query,
     lines.map((line) => line.points.map((point) => point.y)),
   );
-  const chart = historyChart({ lines, commits: shown, byDate, scale, marked: commits.find(query.get("at")) });
+  const marked = commits.find(query.get("at"));
+  const unshown = marked?.place != null && !shown.includes(marked);
+  const chart = historyChart({ lines, commits: shown, byDate, scale, marked });
   return {
     mounted: chart.mounted,
     leave: chart.leave,
@@ -65,11 +71,19 @@ async function historyView(choice, query, commits) {
         byDate ? "date" : "commit",
       ),
       scaleSwitch(scale),
-      csvButton(matching, shown),
+      commitField("Go to", all, marked && commitName(marked), (at) => ({
+        at,
+        ...(shown.includes(commits.find(at)) ? {} : { from: null, to: null }),
+      })),
+      csvButton(matching, inRange.length ? isInRange : () => true),
     ],
-    chart: [chart.element, overlayNote(matching.length)],
+    chart: [
+      unshown && notice(`These lines have no result at ${commitName(marked)} in this range.`),
+      chart.element,
+      overlayNote(matching.length),
+    ],
     content: [
-      rangePanel(all, shown, lines, query),
+      rangePanel(all, shown, matching, query),
       troubleSection(lines),
       changesSection(lines, commits),
       breaksSection(lines),
@@ -101,33 +115,25 @@ function overlayNote(count) {
   );
 }
 
-function rangePanel(all, shown, lines, query) {
+function rangePanel(all, shown, seriesList, query) {
   if (all.length < 2) return null;
   const [from, to] = [shown[0], shown.at(-1)];
   const selected = query.has("from") || query.has("to");
   const reset = h("button", { type: "button", onclick: () => goHere({ from: null, to: null }) }, "Show all");
   const compare = h("a.button", { href: link("compare", { base: from.hash, head: to.hash }) }, "Compare the ends");
+  const cases = seriesList.filter((series) => !series.removed && !series.muted);
+  const bisectable = selected && from !== to && cases.length > 0 && canMeasure(from, to);
   return section(
     "Range",
     null,
-    selected
-      ? "This command finds the commits in the range that changed the speed."
-      : "Drag over the chart or choose two ends, to zoom in and get the bisect command.",
+    !selected && "Drag over the chart or choose two ends, to zoom in.",
     h(
       ".toolbar",
-      commitField("From", all, from, "from"),
-      commitField("To", all, to, "to"),
+      commitField("From", all, commitName(from), (text) => ({ from: text })),
+      commitField("To", all, commitName(to), (text) => ({ to: text })),
       selected && [compare, reset],
     ),
-    selected &&
-      from !== to &&
-      commandBox(
-        bisectCommand(
-          from,
-          to,
-          lines.map((line) => line.series),
-        ),
-      ),
+    bisectable && step("Find what changed in it", bisectCommand(from, to, cases)),
   );
 }
 
@@ -152,15 +158,10 @@ function changesSection(lines, commits) {
   );
   changes.sort((a, b) => b.commit.place - a.commit.place || b.commit.date - a.commit.date);
   function row({ line, change, commit }) {
-    const title = h(
-      "a.commit-title",
-      { href: commitLink(commit) },
-      h("span.commit-chip", commitName(commit)),
-      " ",
-      commit.subject,
-    );
+    const title = placeTitle(change, commits.find(change.previous), commit);
     return changeRow({ ...change, lane: null }, title, formatDate(commit.date), lines.length > 1 && line.label);
   }
+  if (lines.every((line) => line.series.muted)) return section("Changes", null, "None are reported while it is muted.");
   if (!changes.length) return section("Changes", null, `None of ${formatPercent(SITE.threshold)} or more was found.`);
   return section("Changes", changes.length, null, pagedCard(changes, row, 10));
 }

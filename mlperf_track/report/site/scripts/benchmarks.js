@@ -7,6 +7,7 @@ const SERIES_FILTERS = {
   skipped: ["Skipped", (series) => series.state === State.SKIPPED && !series.removed],
   current: ["In the suite", (series) => !series.removed],
   removed: ["Removed", (series) => series.removed],
+  muted: ["Muted", (series) => series.muted],
 };
 const SERIES_ORDERS = {
   name: null, // the catalog's own order, which keeps parameters as the benchmark lists them
@@ -15,7 +16,7 @@ const SERIES_ORDERS = {
 };
 
 function familyOf(series) {
-  return series.name.split(/::|\./)[0];
+  return series.name.match(/^[^\s:]+\.py\b|^[^\s.:]*/)[0]; // a file, a module or a program
 }
 
 async function benchmarksPage(query) {
@@ -26,7 +27,8 @@ async function benchmarksPage(query) {
     ["device", "Device", (series) => series.device],
     ["lane", "Machine", (series) => series.lane, (lane) => SITE.lanes[lane]],
   ];
-  const stateTest = SERIES_FILTERS[query.get("state")]?.[1] ?? (() => true);
+  const chosenTest = SERIES_FILTERS[query.get("state")]?.[1] ?? (() => true);
+  const stateTest = (series) => chosenTest(series) && (!series.muted || query.get("state") === "muted");
   const passes = (series) =>
     facets.every(([name, , valueOf]) => !query.get(name) || query.get(name) === valueOf(series));
   const listed = sortSeries(
@@ -37,28 +39,20 @@ async function benchmarksPage(query) {
   const [body, count, more] = [h("tbody"), h("p.lead", { role: "status" }), h("div")];
   function redraw(text) {
     const matches = searchFor(text);
-    const found = listed.filter((series) => matches(series.label));
+    const found = listed.filter((series) => matches(seriesText(series)));
     count.textContent = found.length ? counted(found.length, "series", "series") : "No series matches.";
     setChildren(more, fillInPages(body, found, seriesRow));
   }
   redraw(query.get("q"));
 
-  const filter = (name, label, options) =>
-    selectField(label, [["", "All"], ...options], query.get(name) ?? "", (value) => goHere({ [name]: value || null }));
-  const filters = facets.map(([name, label, valueOf, textOf = String]) =>
-    filter(
-      name,
-      label,
-      unique(all.map(valueOf))
-        .sort(compareText)
-        .map((value) => [value, textOf(value)]),
-    ),
-  );
-  const states = filter(
-    "state",
-    "Show",
-    Object.entries(SERIES_FILTERS).map(([name, [text]]) => [name, text]),
-  );
+  const filters = facets.map(([name, label, valueOf, textOf = String]) => {
+    const options = unique(all.map(valueOf))
+      .sort(compareText)
+      .map((value) => [value, textOf(value)]);
+    return filterField(label, name, options, query);
+  });
+  const stateOptions = Object.entries(SERIES_FILTERS).map(([name, [text]]) => [name, text]);
+  const states = filterField("Show", "state", stateOptions, query);
   const sort = query.get("sort") ?? "name";
   const head = h(
     "tr",

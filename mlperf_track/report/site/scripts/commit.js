@@ -13,25 +13,41 @@ async function commitPage(query) {
   const commits = await loadHistory();
   const commit = commits.find(query.get("hash"));
   if (!commit) return missingPage(`No results are stored for the commit ${query.get("hash") ?? ""}.`);
-  const { changes, comparisons, explanations } = await loadFindings(commit);
+  const { changes, failures, watch, comparisons, explanations } = await loadFindings(commit);
   const findings = h("div");
   function redraw(text) {
     const matches = searchFor(text);
-    const found = (list) => list.filter((one) => matches(caseLabel(one)));
+    const found = (list) => list.filter((one) => matches(seriesText(one, commits.axes)));
+    const failing = failures.filter(({ cases, lane }) => found(cases.map((one) => ({ ...one, lane }))).length);
+    const watched = found(watch);
     const sections = present([
+      failuresSections(failing, commit),
       Object.keys(CHANGE_SECTIONS).map((name) => changesAtSection(name, found(changes), commit, commits)),
+      watched.length > 0 &&
+        section("To watch", watched.length, WATCH_LEAD, pagedCard(watched, watchRow, FIRST_FINDINGS)),
       explanationsSection(found(explanations), commits),
-      comparisonsSection(found(comparisons), commits),
+      comparisonsSection("Other comparisons", "They belong to no change in the history.", found(comparisons), commits),
     ]);
-    const nothing = text
-      ? "No series matches."
-      : `No change of ${formatPercent(SITE.threshold)} or more was found here.`;
+    const calm =
+      commit.place == null
+        ? "No values are stored for this commit."
+        : `No change of ${formatPercent(SITE.threshold)} or more was found here.`;
+    const nothing = text ? "No series matches." : calm;
     setChildren(findings, sections.length ? sections : h("p.card.blank", nothing));
   }
   redraw(query.get("q"));
   const many = changes.length + comparisons.length > FIRST_FINDINGS || query.has("q");
   const search = many && h(".toolbar", searchField(query, redraw));
   return { title: commitName(commit), content: [commitHeader(commit, commits), search, findings] };
+}
+
+function failuresSections(failures, commit) {
+  const beganHere = (failure) => failure.since.hash === commit.hash && failure.previous;
+  const parts = { "Began to fail": failures.filter(beganHere), Failing: failures.filter((one) => !beganHere(one)) };
+  return Object.entries(parts).map(([title, own]) => {
+    const [list, count] = [h(".groups"), own.reduce((sum, failure) => sum + failure.count, 0)];
+    return own.length > 0 && section(title, count, null, list, fillInPages(list, own, failureCard, FIRST_FINDINGS));
+  });
 }
 
 function changesAtSection(name, changes, commit, commits) {
@@ -89,8 +105,8 @@ function unfoldable(row, title, detail, open) {
 
 function changeEntry(change, commit, commits, open) {
   const previous = commits.find(change.previous);
-  const gap = change.unmeasured > 0 && !change.drift && `after ${counted(change.unmeasured, "unmeasured commit")}`;
-  const row = changeRow(change, changeLink(change, commit), gap);
+  const place = placeText(change) && `${placeText(change)}, ${rangeName(previous, commit)}`;
+  const row = changeRow(change, changeLink(change, commit), place, leftNote(change));
   const detail = () => [
     changeFacts(change, previous, commit),
     change.evidence && evidence(change.evidence, commits),
@@ -103,7 +119,7 @@ function changeFacts(change, previous, commit) {
   const { confidence, before, after } = change;
   const facts = {
     [change.drift ? "Drifted since" : "Last at the old level"]: [commitChip(previous), " ", previous.subject],
-    Range: (change.drift || change.unmeasured > 0) && rangeLink(previous, commit),
+    Range: placeText(change) && rangeLink(previous, commit),
     Interval: formatInterval(change),
     Confidence: confidence != null && (confidence > 0.99 ? "over 99%" : formatPercent(confidence)),
     "Time for one call": change.unit === "seconds" && `${formatDuration(before)} → ${formatDuration(after)}`,
@@ -112,20 +128,4 @@ function changeFacts(change, previous, commit) {
   };
   const rows = Object.entries(facts).map(([name, value]) => value && [h("dt", name), h("dd", value)]);
   return h("dl.facts", rows);
-}
-
-/** Only GitHub's address for a range is known from its address for a commit. */
-function rangeLink(from, to) {
-  const project = SITE.commitUrl.match(/^(https:\/\/github\.com\/.+\/)commit\/$/)?.[1];
-  return (
-    project && h("a", { href: `${project}compare/${from.hash}...${to.hash}`, rel: "noreferrer" }, "All its commits ↗")
-  );
-}
-
-function nextStep(change, previous, commit) {
-  const step = (text, command) => h(".next", h("p.lead", text), commandBox(command));
-  if (change.status === "candidate")
-    return step("To find the commit and confirm the change:", bisectCommand(previous, commit, [change]));
-  const unexplained = change.status === "confirmed" && change.why == null;
-  return unexplained && step("To see why:", trackCommand(["explain", revision(commit)], [change]));
 }

@@ -1,5 +1,13 @@
 // Any two commits side by side, from stored results. They were not measured in pairs, so this gives no verdicts.
 
+const PAIR_FILTERS = new Map([
+  ["worse", { title: "Slower or failing", test: (pair) => pair.kind === "regression" || pair.fails }],
+  ["slower", { title: "Slower", test: (pair) => pair.kind === "regression" }],
+  ["failing", { title: "Failing", test: (pair) => pair.fails }],
+  ["faster", { title: "Faster", test: (pair) => pair.kind === "improvement" }],
+  ["changed", { title: "With a detected change", test: (pair) => pair.stepped }],
+]);
+
 async function comparePage(query) {
   const [catalog, commits] = await Promise.all([loadCatalog(), loadHistory()]);
   if (commits.measured.length < 2) {
@@ -14,17 +22,18 @@ async function comparePage(query) {
   }
   const unknown = ["base", "head"]
     .map((name) => query.get(name))
-    .find((name) => name && commits.find(name)?.place == null);
-  if (unknown) return missingPage(`No results are stored for the commit ${unknown}.`);
+    .find((text) => text && commits.find(text)?.place == null);
+  if (unknown) return unmeasuredPage(unknown, query, commits);
   const head = commits.find(query.get("head")) ?? commits.measured.at(-1);
   const base = commits.find(query.get("base")) ?? commits.measured[previousPlace(catalog, head.place)];
   const pairs = (await Promise.all(Object.values(catalog.lanes).map((lane) => loadPairs(lane, base, head)))).flat();
   pairs.sort((a, b) => b.stepped - a.stepped || a.broken - b.broken || b.distance - a.distance);
 
   const [list, count, more] = [h(".card.rows"), h("p.lead", { role: "status" }), h("div")];
+  const passes = PAIR_FILTERS.get(query.get("show"))?.test ?? (() => true);
   function redraw(text) {
     const matches = searchFor(text);
-    const found = pairs.filter(({ series }) => matches(series.label));
+    const found = pairs.filter((pair) => passes(pair) && matches(seriesText(pair.series)));
     const stepped = found.filter((pair) => pair.stepped).length;
     const order = stepped
       ? `${stepped.toLocaleString("en")} with a detected change between the two. Those come first, then the largest differences.`
@@ -43,26 +52,44 @@ async function comparePage(query) {
     { type: "button", "data-key": "swap", onclick: () => goHere({ base: head.hash, head: base.hash }) },
     "Swap",
   );
-  noteHere({ base: base.hash, head: head.hash });
+  const filters = [...PAIR_FILTERS].map(([name, { title }]) => [name, title]);
+  const paired = (await loadFindings(head)).ranges.filter((comparison) => comparison.base === base.hash);
   return {
     title: `${commitName(base)} and ${commitName(head)}`,
+    url: { base: query.get("base") || base.hash, head: query.get("head") || head.hash },
     content: [
       h(".page-head", h("h1", `${commitName(base)} → ${commitName(head)} `, tag("unpaired", null, "warning"))),
-      h(
-        ".toolbar",
-        commitField("Base", commits.measured, base, "base"),
-        commitField("Head", commits.measured, head, "head"),
-        swap,
-      ),
-      h(
-        "p.lead",
-        "These values come from separate runs, so a difference may be noise. For a verdict, measure the two in pairs:",
-      ),
-      commandBox(trackCommand(["compare", revision(base), revision(head)])),
-      h(".toolbar.spaced", searchField(query, redraw)),
+      h(".toolbar", endFields(commits, commitName(base), commitName(head)), swap),
+      h("p.lead", "These values come from separate runs, so a difference may be noise."),
+      canMeasure(base, head) && step("For a verdict", trackCommand(["compare", revision(base), revision(head)])),
+      comparisonsSection("Measured in pairs", "Across all the commits between the two.", paired, commits),
+      h(".toolbar.spaced", searchField(query, redraw), filterField("Show", "show", filters, query)),
       count,
       list,
       more,
+    ],
+  };
+}
+
+function endFields(commits, base, head) {
+  const unmeasured = commits.tagged.filter((commit) => commit.place == null).sort((a, b) => a.date - b.date);
+  const choices = [...unmeasured, ...commits.measured];
+  return [
+    commitField("Base", choices, base, (text) => ({ base: text })),
+    commitField("Head", choices, head, (text) => ({ head: text })),
+  ];
+}
+
+function unmeasuredPage(text, query, commits) {
+  const commit = commits.find(text);
+  const title = commit ? "Not measured yet" : "Not found";
+  return {
+    title,
+    content: [
+      h(".page-head", h("h1", title)),
+      unknownCommitNotices(query, ["base", "head"], commits),
+      h(".toolbar", endFields(commits, query.get("base"), query.get("head"))),
+      commit && canMeasure(commit) && step("Measure it", runCommand(commit, [])),
     ],
   };
 }
@@ -85,22 +112,28 @@ async function loadPairs(lane, base, head) {
       const [from, to] = cells.map(({ value }) => shownValue(value, series));
       const ratio = !broken && from > 0 && to > 0 ? to / from : NaN;
       const stepped = !broken && cells.every(({ value }) => value != null) && Boolean(series.steps?.some(between));
-      return { series, cells, ratio, broken, stepped, distance: Math.min(Math.abs(Math.log(ratio)), 1e3) || 0 };
+      const distance = Math.min(Math.abs(Math.log(ratio)), 1e3) || 0;
+      const kind = broken ? null : kindOfDifference(series, ...cells.map(({ value }) => value));
+      return { series, cells, ratio, broken, stepped, distance, kind, fails: cells[1].state === State.FAILED };
     })
-    .filter(({ cells }) => cells.some(({ state }) => state === State.MEASURED || state === State.FAILED));
+    .filter(
+      ({ series, cells }) =>
+        !series.muted && cells.some(({ state }) => state === State.MEASURED || state === State.FAILED),
+    );
 }
 
-function pairRow({ series, cells, ratio, broken, stepped }, base, head) {
+/** Null within the threshold. */
+function kindOfDifference({ direction }, before, after) {
+  if (before == null || after == null) return null;
+  if (Math.abs(after - before) <= SITE.threshold * Math.min(Math.abs(before), Math.abs(after))) return null;
+  if (direction === "unknown") return "changed";
+  return after > before === (direction === "higher") ? "improvement" : "regression";
+}
+
+function pairRow({ series, cells, ratio, broken, stepped, kind }, base, head) {
   const [before, after] = cells.map(({ value }) => value);
   const text = ({ state, value }) => (state === State.MEASURED ? formatValue(value, series) : STATE_NAMES[state]);
-  const rose = after > before;
-  const kind =
-    series.direction === "unknown"
-      ? "changed"
-      : rose === (series.direction === "higher")
-        ? "improvement"
-        : "regression";
-  const telling = stepped && Math.abs(Math.log(ratio)) >= Math.log(1 + SITE.threshold);
+  const telling = stepped && kind;
   return findingRow({
     title: h("a", { href: seriesLink(series, { from: base.hash, to: head.hash }) }, caseName(series)),
     notes: laneNote(series.lane),

@@ -10,13 +10,36 @@ function selectField(label, options, chosen, choose) {
   return h("label.field", h("span", label), select);
 }
 
-/** A list of commits, the newest first. */
-function commitField(label, commits, chosen, name) {
-  const describe = (commit) => present([commitName(commit), formatDate(commit.date), commit.subject.slice(0, 60)]);
-  const options = commits.map((commit) => [commit.hash, describe(commit).join(" · ")]).reverse();
-  const field = selectField(label, options, chosen?.hash, (hash) => goHere({ [name]: hash }));
-  field.classList.add("wide");
-  return field;
+/** One of the URL's values, or none. */
+function filterField(label, name, options, query) {
+  return selectField(label, [["", "All"], ...options], query.get(name) ?? "", (value) =>
+    goHere({ [name]: value || null }),
+  );
+}
+
+/** Type a hash or a tag, or pick one: tags first, and then the newest first. `valuesFor` gives the URL's new values. */
+function commitField(label, commits, text, valuesFor) {
+  const newestFirst = [...commits].reverse().sort((a, b) => (b.tags.length > 0) - (a.tags.length > 0));
+  const about = (commit) =>
+    present([formatDate(commit.date), commit.place == null && "not measured", commit.subject.slice(0, 60)]);
+  const options = newestFirst.map((commit) =>
+    h("option", { value: commitName(commit), label: about(commit).join(" · ") }),
+  );
+  const id = `commits-${label.replaceAll(" ", "-")}`;
+  const input = h("input", {
+    list: id,
+    value: text,
+    placeholder: text || "A hash or a tag",
+    autocapitalize: "off",
+    autocomplete: "off",
+    spellcheck: "false",
+    "data-key": label,
+    "aria-label": label,
+    onpointerdown: () => input.value === text && (input.value = ""), // or the list would offer only this one
+    onblur: () => (input.value = text ?? ""),
+    onchange: () => input.value.trim() && goHere(valuesFor(input.value.trim())),
+  });
+  return h("label.field", h("span", label), input, h("datalist", { id }, options));
 }
 
 function toggleButton(key, text, pressed, press) {
@@ -33,7 +56,7 @@ function searchField(query, redraw) {
   const input = h("input", {
     type: "search",
     value: query.get("q"),
-    placeholder: "Words in a name or parameter",
+    placeholder: "A name, parameter or machine",
     "data-key": "search",
     "aria-keyshortcuts": "/",
     oninput() {
@@ -44,8 +67,25 @@ function searchField(query, redraw) {
   return h("label.field.wide", h("span", "Search"), input);
 }
 
-/** Whether a label has all the words, in any case and order. */
+/** Whether some texts together have all the words, in any case and order. */
 function searchFor(text) {
   const words = (text ?? "").toLowerCase().split(/\s+/);
-  return (label) => words.every((word) => label.toLowerCase().includes(word));
+  return (...texts) => {
+    const all = present(texts).join(" ").toLowerCase();
+    return words.every((word) => all.includes(word));
+  };
+}
+
+/** What a search for a series looks at. `axesByName` serves for records that don't name their parameters. */
+function seriesText(series, axesByName) {
+  const axes = series.axes ?? axesByName.get(series.name) ?? [];
+  const parameters = series.params.map((value, index) => `${axes[index] ?? ""}=${unquoted(value)}`);
+  const machine = series.lane
+    ? [SITE.lanes[series.lane], ...SITE.setups[series.lane].map(([, value]) => value)]
+    : series.machine;
+  return present([caseLabel(series), parameters, machine]).join(" ");
+}
+
+function commitText(commit) {
+  return present([commit.hash, commit.tags, commit.subject, authorOf(commit)]).join(" ");
 }

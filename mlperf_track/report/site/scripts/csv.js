@@ -31,16 +31,15 @@ function csvRow(series, { commit, state, value, low, high }) {
   return [...where, STATE_NAMES[state], value, series.unit, rounded(low, 3), rounded(high, 3), rate];
 }
 
-function csvButton(seriesList, commits) {
+function csvButton(seriesList, isWanted) {
   async function download() {
-    const wanted = new Set(commits);
     const points = await Promise.all(seriesList.map(loadPoints));
     const rows = seriesList.flatMap((series, index) =>
-      points[index].filter((point) => wanted.has(point.commit)).map((point) => csvRow(series, point)),
+      points[index].filter((point) => isWanted(point.commit)).map((point) => csvRow(series, point)),
     );
     const text = [CSV_COLUMNS, ...rows].map((row) => `${row.map(csvCell).join(",")}\r\n`).join("");
     const href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" })); // Excel needs the mark to read UTF-8
-    h("a", { href, download: `${seriesList[0].name.replace(/[^\w.-]+/g, "_")}.csv` }).click();
+    h("a", { href, download: `${seriesList[0].name.replace(/[^\w.-]+/g, "_").slice(0, 100)}.csv` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
   return h("button.last", { type: "button", onclick: download }, "Download CSV");

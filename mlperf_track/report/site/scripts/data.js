@@ -2,6 +2,7 @@
 
 const SITE = JSON.parse(document.getElementById("site").textContent);
 const State = { ABSENT: 0, MEASURED: 1, FAILED: 2, SKIPPED: 3 };
+const SHORTEST_HASH = 4; // as in git
 const receivedParts = new Map();
 
 function receivePart(key, base64) {
@@ -20,13 +21,17 @@ function remembered(load) {
   };
 }
 
-const loadBytes = remembered(async (key) => {
-  const script = h("script", { src: `mlperf-track-site/${key}.js` });
-  await new Promise((resolve, reject) => {
+const loadScript = remembered((src) => {
+  const script = h("script", { src });
+  return new Promise((resolve, reject) => {
     script.onload = resolve;
     script.onerror = () => reject(new Error("Some data is missing. If the site was published again, reload the page."));
     document.head.append(script);
   }).finally(() => script.remove());
+});
+
+const loadBytes = remembered(async (key) => {
+  await loadScript(`mlperf-track-site/${key}.js`);
   const text = atob(receivedParts.get(key));
   receivedParts.delete(key);
   const packed = new Uint8Array(text.length).map((_, index) => text.charCodeAt(index));
@@ -38,17 +43,20 @@ const loadJson = remembered(async (key) => JSON.parse(new TextDecoder().decode(a
 
 /** Every commit that the site names. Those with results have a `place` in `measured`, oldest first. */
 const loadHistory = remembered(async () => {
-  const { commits, measured: count, files } = await loadJson(SITE.commits);
+  const { commits, measured: count, files, ranked, axes } = await loadJson(SITE.commits);
   const measured = commits.slice(0, count);
   measured.forEach((commit, place) => (commit.place = place));
   const byHash = new Map(commits.map((commit) => [commit.hash, commit]));
-  const find = (name) =>
-    !name
-      ? undefined
-      : (byHash.get(name) ??
-        commits.find((commit) => commit.tags.includes(name)) ??
-        commits.find((commit) => commit.hash.startsWith(name)));
-  return { measured, find, files };
+  /** By a tag, or by a start of its hash that no other shares. */
+  function find(typed) {
+    const name = typed?.trim() ?? "";
+    const exact = byHash.get(name) ?? commits.find((commit) => commit.tags.includes(name));
+    if (exact || name.length < SHORTEST_HASH) return exact;
+    const [found, rival] = commits.filter((commit) => commit.hash.startsWith(name.toLowerCase()));
+    return rival ? undefined : found;
+  }
+  const tagged = commits.filter((commit) => commit.tags.length);
+  return { measured, tagged, find, files, ranked, axes: new Map(axes) };
 });
 
 function oldestFirst(one, other) {
@@ -56,8 +64,9 @@ function oldestFirst(one, other) {
 }
 
 async function loadFindings(commit) {
-  if (commit.file == null) return { changes: [], comparisons: [], explanations: [] };
-  return (await loadJson((await loadHistory()).files[commit.file]))[commit.hash];
+  const none = { changes: [], failures: [], watch: [], comparisons: [], ranges: [], explanations: [] };
+  if (commit.file == null) return none;
+  return { ...none, ...(await loadJson((await loadHistory()).files[commit.file]))[commit.hash] };
 }
 
 const loadCatalog = remembered(async () => {

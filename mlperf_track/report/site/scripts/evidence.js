@@ -9,14 +9,18 @@ function verdictPill(comparison) {
   return sizePill(kind ?? "neutral", shownRatio(comparison.speedup, comparison), word);
 }
 
-function comparisonsSection(comparisons, commits) {
+function comparisonsSection(title, explanation, comparisons, commits) {
   if (!comparisons.length) return null;
   const ordered = [...comparisons].sort((a, b) => VERDICT_ORDER.indexOf(a.verdict) - VERDICT_ORDER.indexOf(b.verdict));
   function entry(comparison) {
     const row = findingRow({
       title: caseName(comparison),
       notes: [
-        h("span", "against ", commitChip(commits.find(comparison.base))),
+        h(
+          "span",
+          comparison.adjacent ? "against " : "with every commit since ",
+          commitChip(commits.find(comparison.base)),
+        ),
         comparison.machine,
         comparison.reason.split("\n")[0],
       ],
@@ -26,8 +30,7 @@ function comparisonsSection(comparisons, commits) {
     });
     return unfoldable(row, `Evidence for ${caseLabel(comparison)}`, () => evidence(comparison, commits), false);
   }
-  const explanation = "Measurements of this commit that belong to no change in the history.";
-  return section("Other comparisons", comparisons.length, explanation, pagedCard(ordered, entry, FIRST_FINDINGS));
+  return section(title, comparisons.length, explanation, pagedCard(ordered, entry, FIRST_FINDINGS));
 }
 
 function evidence(comparison, commits) {

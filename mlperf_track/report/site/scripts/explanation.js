@@ -18,11 +18,18 @@ function explanationCard(explanation, commits, open) {
     ),
     measured && remarks(formatLevels(measured), formatInterval(measured), measured.machine, measured.env_name),
     part("Commits behind this release", explanation.source_commits, (all) => h("ul.plain", all.map(sourceCommit))),
+    explanation.stacks && [
+      h("h3", "Call stacks"),
+      h("p.lead", "Each function lies below its caller, as wide as its time for one operation. Click one to zoom in."),
+      flameGraph(explanation.stacks, [explanation.base, explanation.head].map(commits.find)),
+    ],
     h("h3", "Where the time went"),
     h("p.lead", shareText(explanation)),
-    explanation.functions.length > 0 && timeDifference(explanation.functions),
-    part("Edited functions, with all that they call", explanation.edited, timeDifference),
-    part("Operators", explanation.operators, timeDifference),
+    explanation.functions.length > 0 && timeDifference(explanation.functions, "Function", "Own time"),
+    part("Edited functions, with all that they call", explanation.edited, (all) =>
+      timeDifference(all, "Function", "Total time"),
+    ),
+    part("Operators", explanation.operators, (all) => timeDifference(all, "Operator", "Own time")),
     h("h3", "Output"),
     h("p", output),
     explanation.output_example && h("pre", { tabindex: 0 }, explanation.output_example),
@@ -52,7 +59,7 @@ function sourceCommit(commit) {
 }
 
 /** Bars from a shared zero: to the right for more time, to the left for less. */
-function timeDifference(functions) {
+function timeDifference(functions, title, measure) {
   const differenceOf = ({ before, after }) => (after ?? 0) - (before ?? 0);
   const differences = functions.map(differenceOf);
   const [least, most] = [Math.min(0, ...differences), Math.max(0, ...differences)];
@@ -83,19 +90,16 @@ function timeDifference(functions) {
           style: `left: ${percent(Math.min(difference, 0) - least)}; width: ${percent(Math.abs(difference))}`,
         }),
       ),
-      h(
-        ".times",
-        h("b", (difference > 0 ? "+" : "") + formatDuration(difference)),
-        remarks(`${time(one.before)} → ${time(one.after)}`),
-      ),
+      h(".times", h("b", signedDuration(difference)), remarks(`${time(one.before)} → ${time(one.after)}`)),
     );
   }
   const list = h(".functions");
   return [
     h(
       ".function.heads",
-      h("span"),
+      h(".what", title),
       h(".bars", h("span", least < 0 && "← less time"), h("span", most > 0 && "more time →")),
+      h(".times", `${measure}: change`, h("div", "before → after")),
     ),
     list,
     fillInPages(list, functions, row, FIRST_FUNCTIONS),

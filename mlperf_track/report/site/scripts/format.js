@@ -57,11 +57,22 @@ function formatDuration(seconds) {
   return seconds === 0 ? "0" : `${Number((seconds / scale).toPrecision(3))} ${unit}`.replace("-", "−");
 }
 
-/** New over old: `+12.3%`, or where percentages stop being readable, `×2.50` and `÷40.0`. */
+function signedDuration(seconds) {
+  return (seconds > 0 ? "+" : "") + formatDuration(seconds);
+}
+
+/** New over old, on one scale for every size: `×1.12`, `÷40.0`. */
 function formatRatio(ratio) {
-  if (!(ratio > 0 && ratio < Infinity)) return ratio === 0 ? "−100%" : "–";
-  if (ratio > 0.1 && ratio < 2) return `${ratio < 1 ? "−" : "+"}${Math.abs(100 * (ratio - 1)).toFixed(1)}%`;
-  return (ratio > 1 ? "×" : "÷") + withPrefix(Math.max(ratio, 1 / ratio)).join("");
+  if (!(ratio > 0 && ratio < Infinity)) return ratio === 0 ? "×0" : "–";
+  return (ratio >= 1 ? "×" : "÷") + formatFactor(ratio);
+}
+
+/** Whichever way it goes. */
+function formatFactor(ratio) {
+  const factor = Math.max(ratio, 1 / ratio) * (1 + 1e-12); // a half rounds up, as in text.py
+  if (factor >= 1e6) return factor.toExponential(0).replace(/\+(\d)$/, "+0$1");
+  const decimals = factor < 1.0995 ? 3 : factor < 9.995 ? 2 : factor < 99.95 ? 1 : 0;
+  return decimals ? factor.toFixed(decimals) : Math.round(factor).toLocaleString("en");
 }
 
 /** A speedup as the ratio of the shown values, so that twice the memory reads ×2.00. */
@@ -85,6 +96,10 @@ function formatPercent(share) {
 
 function counted(count, noun, plural = `${noun}s`) {
   return `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
+}
+
+function capitalised(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 function formatDate(seconds) {

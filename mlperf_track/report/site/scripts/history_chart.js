@@ -1,5 +1,7 @@
 // A benchmark's values over commits or dates, with what was found in them.
 
+const TOOLTIP_GAP = 14; // pixels from the pointer
+
 function historyChart({ lines, commits, byDate, scale, marked }) {
   const ordered = byDate ? [...commits].sort((a, b) => a.date - b.date) : commits;
   const xs = ordered.map((commit, index) => (byDate ? commit.date : index));
@@ -58,7 +60,7 @@ function historyChart({ lines, commits, byDate, scale, marked }) {
     scale,
     cursor: { drag: { x: true, y: false, setScale: false, dist: 4 } },
     hooks: {
-      ready: [openOnClick],
+      ready: [openOnClick, (drawn) => addTooltip(drawn, shown, ordered)],
       setSelect: [zoom],
       setCursor: [({ cursor }) => cursor.idx != null && cursor.left >= 0 && point(cursor.idx)],
     },
@@ -85,27 +87,44 @@ function chartKey(lines) {
   );
 }
 
-/** The commit under the cursor, and each line's value there. It is also the legend. */
-function chartReadout(lines) {
-  const element = h(".readout", { "aria-live": "polite" });
-  function describe({ series, points }, commit) {
+/** A commit, and each line's value there. */
+function valuesAt(lines, commit) {
+  function describe({ series, points }) {
     const point = points.find((one) => one.commit === commit);
     if (point?.state !== State.MEASURED)
       return h("span.quiet", ["not measured", "", "failed", "skipped"][point?.state ?? 0]);
     const perCall = series.unit === "seconds" && h("span.quiet", ` ${formatDuration(point.value)} a call`);
     return h("span", h("b", formatValue(point.value, series)), perCall);
   }
+  const row = (line, index) =>
+    h("li", lineIcon(index), h("span.name", { title: line.label }, line.label), describe(line));
+  return [
+    h(".at", commitChip(commit), h("span.quiet", formatDate(commit.date)), h("span.name", commit.subject)),
+    h("ul", lines.map(row)),
+  ];
+}
+
+/** The values at the cursor. It is also the legend. */
+function chartReadout(lines) {
+  const element = h(".readout.values", { "aria-live": "polite" });
   let shownCommit;
   function show(commit) {
-    if (commit === shownCommit) return;
-    shownCommit = commit;
-    const row = (line, index) =>
-      h("li", lineIcon(index), h("span.name", { title: line.label }, line.label), describe(line, commit));
-    setChildren(
-      element,
-      h(".at", commitChip(commit), h("span.quiet", formatDate(commit.date)), h("span.name", commit.subject)),
-      h("ul", lines.map(row)),
-    );
+    if (commit !== shownCommit) setChildren(element, valuesAt(lines, (shownCommit = commit)));
   }
   return { element, show };
+}
+
+/** The same beside the pointer, on the side that has more room. */
+function addTooltip(plot, lines, commits) {
+  const element = plot.over.appendChild(h(".tooltip.values", { role: "tooltip", hidden: true }));
+  plot.over.addEventListener("pointerleave", () => (element.hidden = true));
+  plot.over.addEventListener("pointermove", (event) => {
+    element.hidden = event.pointerType === "touch" || event.buttons > 0;
+    const area = plot.over.getBoundingClientRect();
+    const [x, y] = [event.clientX - area.left, event.clientY - area.top];
+    setChildren(element, valuesAt(lines, commits[plot.posToIdx(x)]));
+    const left = x < area.width / 2 ? x + TOOLTIP_GAP : x - TOOLTIP_GAP - element.offsetWidth;
+    const top = Math.min(y + TOOLTIP_GAP, area.height - element.offsetHeight);
+    element.style.translate = `${Math.max(left, 0)}px ${Math.max(top, 0)}px`;
+  });
 }

@@ -29,7 +29,7 @@ function startTheme() {
 function startKeyboard() {
   document.getElementById("skip").addEventListener("click", () => document.querySelector("main").focus());
   addEventListener("keydown", (event) => {
-    const search = document.querySelector("input[type=search]");
+    const search = document.querySelector("main input[type=search]");
     if (event.key !== "/" || !search || event.target.matches("input, select") || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
     search.focus();

@@ -1,10 +1,27 @@
-// The front page: what needs attention, the most important first.
+// The front page: a short list of what to do, and behind it every list in full.
 
-let overviewContent; // kept, so that going back finds the lists as long as they were
+const FILTERS = ["q", "show", "status", "lane", "sort"];
+const TOTALS = ["regressions", "failing", "watch", "improvements"];
+const FIRST_CARDS = 10;
 
-function overviewPage() {
-  overviewContent ??= present(SITE.seriesCount ? overview() : noResults());
-  return { title: "Changes", content: overviewContent };
+async function overviewPage(query) {
+  if (!SITE.seriesCount && !query.has("show")) return { title: "Changes", content: noResults() };
+  const lists = h(".lists");
+  const toolbar = h(".toolbar.filters", searchField(query, search), filterFields(query));
+  let searches = 0;
+  async function redraw() {
+    const turn = ++searches;
+    const filtered = FILTERS.some((name) => query.get(name));
+    toolbar.classList.toggle("resting", !filtered);
+    const drawn = filtered ? await foundSections(new URLSearchParams(query)) : firstSections();
+    if (turn === searches) setChildren(lists, drawn);
+  }
+  function search(text) {
+    query.set("q", text);
+    redraw().catch((error) => setChildren(lists, notice(error.message)));
+  }
+  await redraw();
+  return { title: "Changes", content: [headline(query), totals(query), toolbar, lists, dataNotes()] };
 }
 
 function noResults() {
@@ -15,140 +32,91 @@ function noResults() {
     "Or bring results from pytest-benchmark or github-action-benchmark:",
     commandBox(`${trackCommand(["import", "FILE"])} && ${trackCommand(["publish"])}`),
   );
-  const { comparisons } = SITE.overview;
-  return [state, comparisons.length > 0 && overviewSection(comparisons, "Compared commits", comparedRow), dataNotes()];
+  return [state, firstSections(), dataNotes()];
 }
 
-function overview() {
-  const threshold = formatPercent(SITE.threshold);
-  const sections = [
-    ["regressions", "Open regressions", commitGroup],
-    ["improvements", "Improvements", commitGroup],
-    ["changed", "Changed", commitGroup, "Their units don't say which way is better. Set higher_is_better to decide."],
-    ["watch", "To watch", watchRow, "The newest results left their level, too briefly to tell."],
-    ["failing", "Failing", troubleRow],
-    ["skipped", "Skipped", troubleRow, "A case without a reason may simply not have been selected for the run."],
-    ["noisy", "Too noisy", noisyRow, `These series could hide a change of ${threshold}.`],
-    ["comparisons", "Other measured commits", comparedRow, "Compared or explained, with no change in the history."],
-    ["settled", "Settled", commitGroup, "Changes that were undone, accepted or refuted."],
-  ].filter(([name]) => SITE.overview[name].length);
-  const drawn = new Map(sections.map(([name, ...rest]) => [name, overviewSection(SITE.overview[name], ...rest)]));
-  return [headline(), totals(drawn), [...drawn.values()], dataNotes()];
+function countOf(name) {
+  return SITE.overview[name]?.count ?? 0;
 }
 
-function headline() {
+function headline(query) {
+  const { count, length, first } = SITE.overview.regressions ?? {};
+  const failing = countOf("failing") > 0 && counted(countOf("failing"), "failing case");
+  const all = count && `${counted(count, "open regression")} at ${counted(length, commitNoun())}`;
+  const isShortened = first?.length > 1 && first.length < length && !FILTERS.some((name) => query.get(name));
   const calm = SITE.commitCount > 1 ? "No open regressions" : "Nothing to compare yet";
-  const { count, length } = SITE.overview.regressions;
-  const where = counted(length, SITE.releases ? "release" : "commit");
+  const title = isShortened
+    ? `The ${counted(first.length, commitNoun())} that cost most today`
+    : all || failing || calm;
   return h(
     ".page-head",
-    h("h1", count ? `${counted(count, "open regression")} at ${where}` : calm),
+    h("h1", title),
     remarks(
-      `${counted(SITE.seriesCount, "series", "series")} over ${counted(SITE.commitCount, SITE.releases ? "release" : "commit")}`,
+      isShortened && `of ${all}`,
+      `${counted(SITE.seriesCount, "series", "series")} over ${counted(SITE.commitCount, commitNoun())}`,
       SITE.newest && h("span", "newest ", commitChip(SITE.newest), " ", formatDate(SITE.newest.date)),
       `threshold ${formatPercent(SITE.threshold)}`,
     ),
   );
 }
 
-function totals(sections) {
-  const names = {
-    regressions: "Regressions",
-    improvements: "Improvements",
-    watch: "To watch",
-    failing: "Failing",
-    skipped: "Skipped",
-    noisy: "Too noisy",
-  };
-  function jump(name) {
-    const heading = sections.get(name).querySelector("h2");
-    heading.tabIndex = -1;
-    heading.focus({ preventScroll: true });
-    heading.scrollIntoView();
+function totals(query) {
+  function total(name) {
+    const chosen = query.get("show") === name;
+    const href = countOf(name) > 0 && link("", { show: chosen ? null : name });
+    const content = [h("b", countOf(name).toLocaleString("en")), h("span", SECTIONS.get(name).title)];
+    return h(`a.total.${name}`, { href, "aria-current": chosen && "true", "data-key": `total ${name}` }, content);
   }
-  const total = ([name, title]) =>
-    h(
-      `button.total.${name}`,
-      { type: "button", disabled: !sections.has(name), onclick: () => jump(name) },
-      h("b", SITE.overview[name].count.toLocaleString("en")),
-      h("span", title),
-    );
-  return h(".totals", Object.entries(names).map(total));
+  return h(".totals", TOTALS.map(total));
 }
 
-function overviewSection({ count, length, first, pages }, title, draw, explanation) {
-  const list = h(draw === commitGroup ? ".groups" : ".card.rows", first.map(draw));
-  let loaded = 0;
-  async function nextPage() {
-    const items = await loadJson(pages[loaded]);
-    loaded++;
-    return items.map(draw);
-  }
-  return section(title, count, explanation, list, moreButton(list, length, nextPage));
+function filterFields(query) {
+  const shown = [...SECTIONS].filter(([name]) => SITE.overview[name]).map(([name, { title }]) => [name, title]);
+  const statuses = ["confirmed", "candidate"].map((status) => [status, capitalised(status)]);
+  const lanes = Object.entries(SITE.lanes);
+  const orders = [...CARD_ORDERS].map(([name, { title }]) => [name, title]);
+  return [
+    filterField("Show", "show", shown, query),
+    filterField("Status", "status", statuses, query),
+    lanes.length > 1 && filterField("Machine", "lane", lanes, query),
+    selectField("Sort by", orders, query.get("sort") ?? "", (sort) => goHere({ sort: sort || null })),
+  ];
 }
 
-function commitGroup({ commit, count, changes }) {
-  const unmeasured = Math.min(...changes.map((change) => change.unmeasured ?? 0));
-  const doubt = unmeasured > 0 && `or one of the ${counted(unmeasured, "unmeasured commit")} before it`;
-  const why = changes.find((change) => change.why)?.why;
-  return h(
-    "article.card.rows",
-    commitHeading(commit, doubt),
-    changes.map((change) => changeRow(change, changeLink(change, commit))),
-    why && h("a.rest", { href: commitLink(commit) }, why),
-    count > changes.length &&
-      h("a.rest", { href: commitLink(commit) }, `${(count - changes.length).toLocaleString("en")} more here`),
-  );
+function listElement(name) {
+  return h([changeCard, failureCard].includes(SECTIONS.get(name).draw) ? ".groups" : ".card.rows");
 }
 
-function watchRow(item) {
-  return findingRow({
-    title: changeLink(item, item.commit),
-    notes: [laneNote(item.lane), h("span", "since ", commitChip(item.commit))],
-    spark: sparkline(item.spark),
-    levels: formatLevels(item),
-    size: sizePill("neutral", shownValue(item.after, item) / shownValue(item.before, item), "so far"),
+/** From what is in `index.html` alone. */
+function firstSections() {
+  return [...SECTIONS].map(([name, { title, lead, draw, folded }]) => {
+    if (!SITE.overview[name]) return null;
+    const { count, length, first } = SITE.overview[name];
+    const list = listElement(name);
+    setChildren(list, first.map(draw));
+    const others = name === "regressions" ? "with smaller and older ones" : "in full";
+    const rest = length > first.length && h("a.button.more", { href: link("", { show: name }) }, `The list ${others}`);
+    return (folded ? foldedSection : section)(title, count, lead, list, rest);
   });
 }
 
-function noisyRow(item) {
-  return findingRow({
-    title: h("a", { href: seriesLink(item) }, caseName(item)),
-    notes: laneNote(item.lane),
-    spark: sparkline(item.spark),
-    levels: item.smallest == null ? "can show no change" : `shows ${formatPercent(item.smallest)} or more`,
+async function foundSections(query) {
+  const names = [...SECTIONS.keys()].filter(
+    (name) => SITE.overview[name] && [name, ""].includes(query.get("show") ?? ""),
+  );
+  const found = await Promise.all(names.map((name) => findItems(name, query)));
+  const sections = names.map((name, index) => {
+    const { title, lead, draw } = SECTIONS.get(name);
+    const [items, list] = [found[index], listElement(name)];
+    const count = items.reduce((sum, item) => sum + (item.count ?? 1), 0);
+    const first = list.matches(".groups") ? FIRST_CARDS : PAGE_LENGTH;
+    return items.length > 0 && section(title, count, lead, list, fillInPages(list, items, draw, first));
   });
-}
-
-function troubleRow(item) {
-  return h(
-    ".trouble",
-    h("a", { href: seriesLink(item) }, caseName(item)),
-    item.count > 1 && h("span.quiet", ` and ${counted(item.count - 1, "more case")}`),
-    remarks(laneNote(item.lane), h("span", "since ", commitChip(item.since)), !item.reason && "no reason was recorded"),
-    reasonText(item.reason),
-  );
-}
-
-/** A reason is a summary line, then any detail, such as a traceback. */
-function reasonText(reason) {
-  const [summary, ...detail] = reason.trim().split("\n");
-  if (!detail.length) return summary && h(".reason", summary);
-  return h("details.reason", h("summary", summary), h("pre", detail.join("\n")));
-}
-
-function comparedRow({ commit, verdicts }) {
-  return h(
-    ".trouble",
-    commitHeading(
-      commit,
-      Object.entries(verdicts).map(([verdict, count]) => `${count} ${verdict}`),
-    ),
-  );
+  return sections.some(Boolean) ? sections : h("p.card.blank", { role: "status" }, "Nothing matches.");
 }
 
 function dataNotes() {
-  const leftOut = Object.entries(SITE.leftOut).filter(([, count]) => count);
+  const leftOut = Object.entries(SITE.leftOut).filter(([why]) => why !== "not selected");
   const notes = [...SITE.warnings, ...leftOut.map(([why, count]) => `${counted(count, "value")} left out: ${why}`)];
   const list = bullets(notes, "ul.card.notes");
   return notes.length > 0 && section("Notes on the data", null, `${counted(SITE.valuesRead, "value")} read.`, list);

@@ -12,6 +12,15 @@ function defaultAxis(choice, sweepable) {
   return curves.find(isNumeric) ?? curves[0] ?? sweepable.at(-1);
 }
 
+/** A search measures single cases, so the newest commit with a value may have only that one. */
+function newestCurve(commits, points, stepOf) {
+  const steps = new Map(commits.map((commit) => [commit, new Set()]));
+  for (const [series, own] of points) {
+    for (const { commit, state } of own) if (state === State.MEASURED) steps.get(commit).add(stepOf(series));
+  }
+  return commits.findLast((commit) => steps.get(commit).size > 1) ?? commits.at(-1);
+}
+
 async function sweepView(choice, sweepable, query, commits) {
   const axis = sweepable.find((one) => one.title === query.get("along")) ?? defaultAxis(choice, sweepable);
   const steps = isNumeric(axis) ? [...axis.values].sort((a, b) => unquoted(a) - unquoted(b)) : axis.values;
@@ -19,7 +28,10 @@ async function sweepView(choice, sweepable, query, commits) {
   const points = new Map(await Promise.all(matching.map(async (series) => [series, await loadPoints(series)])));
   const measured = [...points.values()].flat().filter((point) => point.state === State.MEASURED);
   const choices = unique(measured.map((point) => point.commit)).sort(oldestFirst);
-  const commit = choices.find((one) => one === commits.find(query.get("at"))) ?? choices.at(-1);
+  const asked = commits.find(query.get("at"));
+  const commit = choices.includes(asked)
+    ? asked
+    : newestCurve(choices, points, (series) => choice.valueOn(axis, series));
   const along = selectField(
     "Along",
     sweepable.map(({ title }) => [title, title]),
@@ -48,7 +60,9 @@ async function sweepView(choice, sweepable, query, commits) {
         y: shownValue(point.value, series),
       };
   }
-  const lines = [...byLabel].slice(0, MAX_LINES).map(([label, cells]) => ({ label, cells }));
+  const hasValues = ([, cells]) => cells.some((cell) => cell?.state === State.MEASURED);
+  const fullFirst = [...byLabel].sort((a, b) => hasValues(b) - hasValues(a));
+  const lines = fullFirst.slice(0, MAX_LINES).map(([label, cells]) => ({ label, cells }));
   const values = lines.map(({ cells }) => cells.map((cell) => cell?.y));
   const scale = scaleOf(query, values);
   const labels = steps.map((step) => unquoted(step).slice(0, 20));
@@ -67,9 +81,14 @@ async function sweepView(choice, sweepable, query, commits) {
   return {
     ...plot,
     sweptAxis: axis,
-    tools: [scaleSwitch(scale), csvButton(matching, [commit])],
+    tools: [scaleSwitch(scale), csvButton(matching, (one) => one === commit)],
     chart: [
-      h(".toolbar", along, commitField("At", choices, commit, "at")),
+      asked?.place != null && asked !== commit && notice(`These cases have no value at ${commitName(asked)}.`),
+      h(
+        ".toolbar",
+        along,
+        commitField("At", choices, commitName(commit), (at) => ({ at })),
+      ),
       element,
       sweepTable(axis, steps, lines),
       overlayNote(byLabel.size),

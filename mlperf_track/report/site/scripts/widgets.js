@@ -27,10 +27,8 @@ function kindWord(kind, unit) {
 
 /** The size of a change with its meaning in a word, so that the colour only repeats it. */
 function sizePill(kind, ratio, word) {
-  let size = formatRatio(ratio);
-  // "2.50× slower" needs no "÷", and "−20% slower" would be a double negative.
-  if (["slower", "faster", "worse", "better"].includes(word)) size = size.replace(/[×÷](.+)/, "$1×");
-  if (["slower", "faster"].includes(word)) size = size.replace(/^[+−]/, "");
+  const saysWhichWay = ["slower", "faster", "worse", "better"].includes(word) && ratio > 0 && ratio < Infinity;
+  const size = saysWhichWay ? `${formatFactor(ratio)}×` : formatRatio(ratio);
   return h(`span.size.${kind}`, !Number.isNaN(ratio) && h("b", size), " ", word);
 }
 
@@ -57,9 +55,9 @@ function statusTags(change) {
   ];
 }
 
-/** Long dotted names wrap at their dots. */
+/** Long names wrap at their dots, slashes and double colons. */
 function breakable(name) {
-  return name.split(/(?<=\.)/).map((part) => [part, h("wbr")]);
+  return name.split(/(?<=[./]|::)/).map((part) => [part, h("wbr")]);
 }
 
 function caseName({ name, params }) {
@@ -84,14 +82,6 @@ function remarks(...parts) {
 
 function commitChip(commit) {
   return h("a.commit-chip", { href: commitLink(commit), title: commit.subject }, commitName(commit));
-}
-
-function commitHeading(commit, ...extra) {
-  return h(
-    "header",
-    h("a.commit-title", { href: commitLink(commit) }, h("span.commit-chip", commitName(commit)), " ", commit.subject),
-    remarks(authorOf(commit), formatDate(commit.date), extra),
-  );
 }
 
 /** One line of a list of findings. */
@@ -124,6 +114,17 @@ function changeLink(change, commit) {
 function section(title, count, explanation, ...content) {
   const heading = h("h2", title, count != null && h("span.count", count.toLocaleString("en")));
   return h("section", heading, explanation && h("p.lead", explanation), content);
+}
+
+function foldedSection(title, count, explanation, ...content) {
+  const element = section(title, count, explanation, content);
+  const [heading, ...rest] = element.children;
+  setChildren(element, h("details.fold", h("summary", heading), rest));
+  return element;
+}
+
+function notice(text) {
+  return h("p.notice", { role: "alert" }, text);
 }
 
 function table(titles, rows) {

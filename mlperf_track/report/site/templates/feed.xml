@@ -3,6 +3,7 @@
 <feed xmlns="http://www.w3.org/2005/Atom">
   <id>{{ id }}</id>
   <title type="text">{{ project }} performance regressions</title>
+  <subtitle type="text">{{ headline }}</subtitle>
   <updated>{{ updated }}</updated>
   <author><name>mlperf-track</name></author>
   <link href="index.html"/>
