@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 from mlperf_track.analysis.candidates import find_candidates
@@ -59,8 +58,8 @@ def analyse_timeline(
         merge_evidence(found, evidence, positions)
         if repository is not None and commit_range is None:  # a range names the commits that count
             mark_removed(found, repository)
-        standing = [mark_undone(own, found.thresholds[index]) for index, own in found.changes.items()]
-        weighed = with_remaining(chain.from_iterable(standing), lane, found.levels, timeline)
+        standing = {index: mark_undone(own, found.thresholds[index]) for index, own in found.changes.items()}
+        weighed = with_remaining(standing, found, timeline)
         changes += _explained(weighed, lane, evidence)
         levels[lane.id] = found.levels
         watch += found.watch

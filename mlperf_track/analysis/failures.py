@@ -1,7 +1,7 @@
 """Which cases fail, and since when. Every report takes its failures from here."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -46,29 +46,35 @@ def failures_of(timeline: Timeline) -> list[Failure]:
     """The series of the suite whose newest result is a failure. The most recent to begin come first."""
     failures = []
     for lane in timeline.lanes:
-        newest = np.where([series.removed for series in lane.series], _NONE, lane.last_rows())
-        for row, columns, since, previous in _failing_rows(lane):
-            last = newest[columns] == row
-            failures += _grouped(timeline, lane, _FailingRow(row, columns[last], since[last], previous[last]))
+        newest = lane.last_rows()
+        fails = lane.states[newest, np.arange(len(newest))] == State.FAILED.value
+        wanted = [column for column in np.flatnonzero(fails).tolist() if not lane.series[column].removed]
+        rows = set(newest[wanted].tolist())
+        for row, columns, since, previous in _failing_rows(lane, wanted):
+            if row in rows:
+                last = newest[columns] == row
+                failures += _grouped(timeline, lane, _FailingRow(row, columns[last], since[last], previous[last]))
     return sorted(failures, key=lambda failure: (failure.old, -failure.since.date, -len(failure.cases)))
 
 
 def failures_at_each_commit(timeline: Timeline) -> Iterator[Failure]:
     """Those that have ended since, too."""
     for lane in timeline.lanes:
-        for failing in _failing_rows(lane):
+        for failing in _failing_rows(lane, range(len(lane.series))):
             yield from _grouped(timeline, lane, failing)
 
 
-def _failing_rows(lane: Lane) -> Iterator[_FailingRow]:
-    unmuted = np.array([not series.muted for series in lane.series], bool)
-    since, previous = np.full((2, len(lane.series)), _NONE, np.intp)
-    for row, states in enumerate(lane.states):
-        previous[states == State.MEASURED.value] = row
-        columns = np.flatnonzero((states == State.FAILED.value) & unmuted)
-        if columns.size:
-            since[columns[since[columns] <= previous[columns]]] = row
-            yield _FailingRow(row, columns, since[columns], previous[columns])
+def _failing_rows(lane: Lane, wanted: Iterable[int]) -> Iterator[_FailingRow]:
+    columns = np.array([column for column in wanted if not lane.series[column].muted], np.intp)
+    states = lane.states.take(columns, axis=1)
+    measured, failed = states == State.MEASURED.value, states == State.FAILED.value
+    since, previous = np.full((2, len(columns)), _NONE, np.intp)
+    for row, has_failures in enumerate(failed.any(axis=1).tolist()):
+        previous[measured[row]] = row
+        if has_failures:
+            failing = np.flatnonzero(failed[row])
+            since[failing[since[failing] <= previous[failing]]] = row
+            yield _FailingRow(row, columns[failing], since[failing], previous[failing])
 
 
 def _grouped(timeline: Timeline, lane: Lane, failing: _FailingRow) -> Iterator[Failure]:

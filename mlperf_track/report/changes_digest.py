@@ -92,7 +92,7 @@ def section_of(change: Change) -> str:
         return "refuted"
     if change.is_open_regression:
         return "regressions"
-    if change.undone or change.kind is Kind.REGRESSION:
+    if change.undone or change.removed or change.kind is Kind.REGRESSION:
         return "settled"
     return "improvements" if change.kind is Kind.IMPROVEMENT else "changed"
 
@@ -141,7 +141,8 @@ def status_of(change: Change) -> str:
     if change.status is Status.CANDIDATE and change.confidence is not None:
         words[0] += f" {min(change.confidence, 0.99):.0%}"
     accepted = change.triage is not None and change.triage.accepted
-    return ", ".join(words + ["drift"] * change.drift + ["undone"] * change.undone + ["accepted"] * accepted)
+    marks = {"drift": change.drift, "undone": change.undone, "removed": change.removed, "accepted": accepted}
+    return ", ".join(words + [word for word, applies in marks.items() if applies])
 
 
 def remarks_of(change: Change, group: CommitGroup, analysis: Analysis) -> list[str]:

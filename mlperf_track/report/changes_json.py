@@ -77,6 +77,7 @@ def _change_json(change: Change) -> dict[str, Any]:
         "lane": change.lane,
         "drift": change.drift,
         "undone": change.undone,
+        "removed": change.removed,
         "cost": cost_at_tip(change),
         "accepted": change.triage is not None and change.triage.accepted,
         "note": change.triage.note if change.triage else "",

@@ -31,7 +31,8 @@ def write_catalog(contents: Contents, site: SiteFolder) -> str:
         entries = _list_entries(index, changes[lane_id])
         tiles = {}
         for shard, columns in _columns_by_shard(lane, len(shards)).items():
-            tiles[shard] = [site.add_bytes(tile) for tile in encode_tiles(lane, columns, blocks)]
+            # Measured values repeat only in runs, and a search for other repeats is most of the cost of a tile.
+            tiles[shard] = [site.add_bytes(tile, zlib.Z_RLE) for tile in encode_tiles(lane, columns, blocks)]
             shards[shard]["code"] |= {
                 one.case.name: one.code for one in map(lane.series.__getitem__, columns) if one.code
             }

@@ -41,11 +41,12 @@ class SiteFolder:
             self._stage(name, content).replace(self._parts / name)
         return f"{PARTS}/{name}"
 
-    def add_bytes(self, content: bytes) -> str:
+    def add_bytes(self, content: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> str:
         """Store data for `loadBytes` in data.js, and return its key. It is a script, since file:// allows no fetch."""
         key = _digest(content)
         if self._is_new(name := f"{key}.js"):
-            packed = base64.b64encode(zlib.compress(content, 1))
+            compressor = zlib.compressobj(1, strategy=strategy)
+            packed = base64.b64encode(compressor.compress(content) + compressor.flush())
             self._stage(name, b'receivePart("%b","%b")\n' % (key.encode(), packed)).replace(self._parts / name)
         return key
 

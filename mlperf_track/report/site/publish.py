@@ -79,6 +79,7 @@ def _describe(project: Project, contents: Contents) -> Record:
         "seriesCount": sum(len(lane.series) for lane in analysis.timeline.lanes),
         "commitCount": len(contents.commits),
         "newest": contents.commits[-1] if contents.commits else None,
+        "unfinished": analysis.unfinished is not None,
         "valuesRead": analysis.timeline.values_read,
         "leftOut": analysis.timeline.left_out,
         "warnings": warnings,

@@ -41,6 +41,7 @@ class ChangeRecord(msgspec.Struct, omit_defaults=True, gc=False):
     unmeasured: int | None = None
     drift: bool = False
     undone: bool = False
+    removed: bool = False
     cost: float = 0.0
     remaining: float = 1.0
     triage: Triage | None = None
@@ -71,6 +72,7 @@ def change_record(change: Change, direction: Direction) -> ChangeRecord:
         unmeasured=change.unmeasured,
         drift=change.drift,
         undone=change.undone,
+        removed=change.removed,
         cost=cost_at_tip(change),
         remaining=change.remaining,
         triage=change.triage,

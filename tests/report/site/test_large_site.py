@@ -45,7 +45,16 @@ def analysis_of(*lanes, changes=(), **found):
 def regression(lane, column, row):
     series, commits = lane.series[column], lane.commits
     return Change(
-        series.case, lane.id, commits[row], commits[row - 1], Kind.REGRESSION, Status.CANDIDATE, 1, 2, series.unit
+        series.case,
+        lane.id,
+        commits[row],
+        commits[row - 1],
+        Kind.REGRESSION,
+        Status.CANDIDATE,
+        1,
+        2,
+        series.unit,
+        unmeasured=0,
     )
 
 
@@ -90,9 +99,10 @@ def test_long_lists_come_a_page_at_a_time(page, project, large, tmp_path):
     index = publish_site(project, analysis_of(large, changes=changes), tmp_path)
     assert index.stat().st_size < 20_000
     visit(page, index)
-    for shown in (8, 48):
-        expect(page.locator("article")).to_have_count(shown)
-        page.get_by_role("button", name="Show more").click()
+    expect(page.locator("h1")).to_have_text("The 10 commits that cost most today")
+    expect(page.locator("article")).to_have_count(10)
+    page.get_by_role("link", name="The list with smaller and older ones").click()
+    page.get_by_role("button", name="Show more").click()
     expect(page.locator("article")).to_have_count(60)
     expect(page.get_by_role("button", name="Show more")).to_be_hidden()
 
@@ -100,7 +110,7 @@ def test_long_lists_come_a_page_at_a_time(page, project, large, tmp_path):
     expect(page.locator("h1")).to_have_text("Change 60")
     page.go_back()
     expect(page.get_by_role("link", name="Change 60")).to_be_in_viewport()
-    page.get_by_role("link", name="96 more here").click()
+    page.get_by_role("link", name="97 more here").click()
     page.get_by_role("button", name="Show more (88 left)").click()
     expect(page.locator(".entry")).to_have_count(62)
     page.get_by_label("Search").fill("time_33")

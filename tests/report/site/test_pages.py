@@ -8,7 +8,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from mlperf_track.model.benchmarks import Case, Selection
+from mlperf_track.model.benchmarks import Case
 from mlperf_track.report.site.server import site_server
 from tests import toy
 from tests.report.site import histories
@@ -48,7 +48,7 @@ def shell_words(command):
 def test_from_the_front_page_to_a_change_its_chart_and_its_commit_and_back(page, project, index):
     expect(visit(page, index).locator("h1")).to_have_text("4 open regressions at 2 commits")
     change = section(page, "Open regressions").locator(".finding", has_text="('cpu', 64)")
-    expect(change).to_contain_text(["1.88k → 941 ops/s50.0% slowerconfirmed"])
+    expect(change).to_contain_text(["1.88k → 941 ops/s2.00× slowerconfirmed"])
     change.get_by_role("link").click()
 
     expect(settled(page).locator("canvas")).to_be_visible()
@@ -57,7 +57,7 @@ def test_from_the_front_page_to_a_change_its_chart_and_its_commit_and_back(page,
     expect(section(page, "Source")).to_contain_text("def time_decode")
     section(page, "Changes").get_by_role("link", name=f"Change {STEP}").click()
 
-    expect(settled(page).locator(".evidence")).to_contain_text("interval −52.0% to −48.0%")
+    expect(settled(page).locator(".evidence")).to_contain_text("interval ÷2.08 to ÷1.92")
     expect(page.locator(".rounds circle")).to_have_count(6)
     diff = page.get_by_role("link", name="View the diff")
     expect(diff).to_have_attribute("href", f"https://example.org/toy/commit/{project.hashes[STEP]}")
@@ -71,11 +71,11 @@ def test_from_the_front_page_to_a_change_its_chart_and_its_commit_and_back(page,
 def test_the_front_page_sorts_findings_by_what_they_need(page, index):
     visit(page, index)
     titles = [re.sub(r"\d+$", "", text) for text in page.locator("h2").all_text_contents()]
-    assert titles[:3] == ["Open regressions", "Improvements", "Changed"]
+    assert titles[:3] == ["Open regressions", "Failing", "Improvements"]
     expect(section(page, "Improvements")).to_contain_text("model.track_tokens")
     expect(section(page, "Changed")).to_contain_text("model.track_score")
     expect(section(page, "Failing")).to_contain_text(f"ValueError: {HOSTILE}")
-    expect(section(page, "Skipped")).to_contain_text(re.compile("and 2 more cases.*no CUDA device"))
+    expect(section(page, "Skipped")).to_contain_text(re.compile(r"\('cuda', 8\)no CUDA device"))
     expect(section(page, "Settled")).to_contain_text(re.compile("A larger cache.*123 GB → 247 GB.*worse.*accepted"))
 
 
@@ -98,6 +98,8 @@ def test_cases_that_a_run_left_out_are_not_listed_as_skipped_nor_swept(page, tmp
     visit(page, index)
     expect(section(page, "Skipped")).to_contain_text("no such device")
     expect(section(page, "Skipped")).not_to_contain_text("cuda")
+    for route in ("/benchmarks", "/benchmark?name=suite.track_size"):
+        expect(visit(page, index, route)).not_to_contain_text("cuda")
     main = visit(page, index, "/benchmark?name=suite.track_size&view=sweep")
     expect(main.get_by_label("Along", exact=True)).to_have_value("size")
 
@@ -114,7 +116,7 @@ def test_a_commit_shows_its_whole_explanation(page, project, index):
             "aten::copy_",
             "explain 94%",
         ),
-        *("tokenizers0.210.22−45.0%", "threads21", f"+ {HOSTILE}", "Clean up each token", "slowed the call"),
+        *("tokenizers0.210.22÷1.82", "threads21", f"+ {HOSTILE}", "Clean up each token", "slowed the call"),
         *("in str.replace", "1 → 40 calls", "Decoder.decode"),
     ):
         expect(why).to_contain_text(text)
@@ -128,7 +130,7 @@ def test_a_comparison_that_belongs_to_no_change_can_be_reached(page, index):
     visit(page, index).get_by_role("link", name="Try a cache").click()
     expect(settled(page).locator("h1")).to_have_text("Try a cache")
     page.get_by_role("button", name="Evidence for").click()
-    expect(page.locator(".evidence")).to_contain_text("same interval −2.0% to +2.0%")
+    expect(page.locator(".evidence")).to_contain_text("same interval ÷1.020 to ×1.020")
     expect(section(page, "Why")).to_contain_text("Not comparable")
 
 
@@ -170,9 +172,7 @@ def test_dragging_over_a_range_gives_a_command_for_exactly_those_cases(page, pro
     ]
     assert [flag, size] == ["--size", "full"]
     assert options[::2] == ["-b"] * len(cases)
-    selection = Selection(tuple(options[1::2]))
-    assert all(selection.admits(case, ()) for case in cases)
-    assert not any(selection.admits(Case(case.name.replace(".", "_"), case.params), ()) for case in cases)
+    assert options[1::2] == [case.label for case in cases]
     assert len(download_csv(page)) == 12 * len(cases)
 
 

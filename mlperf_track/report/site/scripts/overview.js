@@ -52,11 +52,12 @@ function headline(query) {
     ".page-head",
     h("h1", title),
     remarks(
-      isShortened && `of ${all}`,
+      isShortened && all,
       `${counted(SITE.seriesCount, "series", "series")} over ${counted(SITE.commitCount, commitNoun())}`,
       SITE.newest && h("span", "newest ", commitChip(SITE.newest), " ", formatDate(SITE.newest.date)),
       `threshold ${formatPercent(SITE.threshold)}`,
     ),
+    SITE.unfinished && notice("The last walk did not finish, so more may have changed. Walk again to go on."),
   );
 }
 

@@ -15,7 +15,12 @@ const SECTIONS = new Map(
       lead: "Their units don't say which way is better. Set higher_is_better to decide.",
     },
     comparisons: { title: "Other measured commits", draw: comparedRow, lead: "They led to no change in the history." },
-    settled: { title: "Settled", draw: changeCard, lead: "Undone by a later change, or accepted.", folded: true },
+    settled: {
+      title: "Settled",
+      draw: changeCard,
+      lead: "Undone, accepted, or no longer on the branch.",
+      folded: true,
+    },
     refuted: { title: "Refuted", draw: changeCard, lead: "Paired measurement showed no such change.", folded: true },
     noisy: { title: "Too noisy", draw: noisyRow, lead: "They could hide a change at the threshold.", folded: true },
     skipped: { title: "Skipped", draw: (item) => casesRow(item), folded: true },

@@ -51,6 +51,7 @@ function statusTags(change) {
     tag(change.status, meanings[change.status], change.status),
     change.drift && tag("drift", "Spread over a range of commits"),
     change.undone && tag("undone", "A later change took it back"),
+    change.removed && tag("removed", "Its commit is no longer on the branch"),
     change.triage?.accepted && tag("accepted", "A maintainer accepted it"),
   ];
 }
