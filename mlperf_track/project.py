@@ -21,23 +21,40 @@ from mlperf_track.history.releases import BRANCH, ReleaseRepository, is_generate
 from mlperf_track.model.addresses import address, github_commit_url, is_url
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.settings import Config
-from mlperf_track.store.config import FILE_NAMES, load_config
+from mlperf_track.model.suite_choice import SuiteChoice
 from mlperf_track.store.files import ignored_folder, write_atomic
+from mlperf_track.store.lookup import find_config
 from mlperf_track.store.results import ResultStore
 
 log = logging.getLogger(__name__)
 
 _CACHE_NAME = "mlperf-track"
+_FROM_CONFIG = SuiteChoice()
 
 
 class Project:
     def __init__(
-        self, config: Config, cli_args: Sequence[str] = (), releases: str | None = None, slug: str = ""
+        self,
+        config: Config,
+        cli_args: Sequence[str] = (),
+        releases: str | None = None,
+        slug: str = "",
+        suite: SuiteChoice = _FROM_CONFIG,
     ) -> None:
         self.config = config
         self.cli_args = list(cli_args)  # the options that select this project again
         self.releases = releases
         self.slug = slug  # empty for the config's own project
+        self.suite = suite
+
+    @property
+    def suite_args(self) -> list[str]:
+        """The options that choose this runner and environment again."""
+        return self.suite.as_options(self.config.folder)
+
+    def of_repo(self, repo: str) -> "Project":
+        """The same cases, on another history."""
+        return open_project(self.config.path, repo=repo, suite=self.suite)
 
     @property
     def name(self) -> str:
@@ -50,6 +67,8 @@ class Project:
     @cached_property
     def cache(self) -> Path:
         """A folder for what can be made again, shared by the projects of one config."""
+        if self.config.own_folder is not None:
+            ignored_folder(self.config.own_folder)
         return ignored_folder(self.config.env_dir / _CACHE_NAME)
 
     def resolution(self, key: str, resolve: Callable[[], list[str]]) -> list[str]:
@@ -73,7 +92,8 @@ class Project:
                 raise TrackError(f"no usable release matches '{self.releases}'")
             return repository
         if self.config.repo is None:
-            raise TrackError('there is no history to track: set "repo" in asv.conf.json, or pass --repo or --releases')
+            remedy = 'set "repo" in asv.conf.json' if self.config.path else "work in a git repository"
+            raise TrackError(f"there is no history to track: {remedy}, or pass --repo or --releases")
         if self.config.repo == str(self.config.folder) and _has_no_commit(self.config.folder):
             raise TrackError(
                 f"{self.config.folder} has no commits to track: pass --releases or --repo, "
@@ -117,7 +137,7 @@ class Project:
         snapshots = config.env_dir / _CACHE_NAME / "snapshots" / (self.slug or "own")
         if self.releases:
             return ReleaseRepository(path, snapshots, parse_requirement(self.releases))
-        outputs = (config.results_dir, config.html_dir, config.env_dir)
+        outputs = (config.results_dir, config.html_dir, config.env_dir, *filter(None, [config.own_folder]))
         return Repository(path, snapshots, next(iter(config.branches), None), outputs)
 
     def source_repo(self, package: str) -> str | None:
@@ -129,46 +149,50 @@ class Project:
         """The configured versions; ours stands in for its own minor version, as it knows its patch level."""
         ours = Version(platform.python_version().rstrip("+"))
         versions = []
-        for python in self.config.asv.get("pythons") or ():
+        chosen = self.config.settings.python
+        for python in [chosen] if chosen else self.config.asv.get("pythons") or ():
             with contextlib.suppress(InvalidVersion):
                 version = Version(str(python))
                 versions.append(ours if ours.release[: len(version.release)] == version.release else version)
         return versions or [ours]
 
 
-def open_project(config: Path | None = None, repo: str | None = None, releases: str | None = None) -> Project:
-    """The config's own project, or another history measured with the config's benchmarks."""
+def open_project(
+    config: Path | None = None, repo: str | None = None, releases: str | None = None, suite: SuiteChoice = _FROM_CONFIG
+) -> Project:
+    """The config's own project, or another history measured with the same cases."""
     if repo is not None and releases is not None:
         raise TrackError("--repo and --releases each name a history: pass only one")
-    loaded = load_config(config or _config_in_subfolder())
+    loaded = find_config(config, has_runner=suite.has_runner)
+    loaded = replace(loaded, settings=suite.applied_to(loaded.settings, loaded.folder))
     cli_args = ["--config", str(loaded.path)] if loaded.path else []
     if releases is not None:
         package = parse_requirement(releases).name
         path = loaded.env_dir / _CACHE_NAME / _generated(package)
         tracked = replace(loaded, project=package, repo=str(path), branches=(BRANCH,), show_commit_url="")
-        return Project(_with_own_folders(tracked, package), [*cli_args, "--releases", releases], releases, package)
-    if repo is None:
-        return Project(loaded, cli_args)
-    location = _location(repo)
-    if loaded.repo is not None and _identity(location, loaded.folder) == _identity(loaded.repo, loaded.folder):
-        return Project(loaded, cli_args)
+        cli_args += ["--releases", releases]
+        return Project(_with_own_folders(tracked, package), cli_args, releases, package, suite)
+    location = loaded.repo if repo is None else _location(repo)
+    if location is None or _is_own_repo(location, loaded):
+        return Project(_with_origin_links(loaded), cli_args, suite=suite)
     slug = _repo_slug(location, loaded.folder)
     commit_url = github_commit_url(location)
     tracked = replace(loaded, project=_repo_name(location), repo=location, branches=(), show_commit_url=commit_url)
-    return Project(_with_own_folders(tracked, slug), [*cli_args, "--repo", location], slug=slug)
+    return Project(_with_own_folders(tracked, slug), [*cli_args, "--repo", location], slug=slug, suite=suite)
 
 
-def _config_in_subfolder() -> Path | None:
-    """Many libraries keep their config in `benchmarks/` or `asv_bench/`."""
-    if any(Path(name).exists() for name in FILE_NAMES):
-        return None
-    found = sorted(path for name in FILE_NAMES for path in Path().glob(f"[!.]*/{name}"))
-    if len(found) > 1:
-        log.warning("Found several configs: choose %s with --config.", " or ".join(map(str, found)))
-    if len(found) != 1:
-        return None
-    log.info("Using %s", found[0])
-    return found[0]
+def _is_own_repo(location: str, config: Config) -> bool:
+    return config.repo is not None and _identity(location, config.folder) == _identity(config.repo, config.folder)
+
+
+def _with_origin_links(config: Config) -> Config:
+    """Without a config file, commits link to the clone's origin."""
+    if config.own_folder is None or config.repo is None:
+        return config
+    with contextlib.suppress(GitError):
+        origin = run_git(config.folder, "config", "--get", "remote.origin.url")
+        return replace(config, show_commit_url=github_commit_url(os.fsdecode(origin).strip()))
+    return config
 
 
 def _generated(package: str) -> Path:

@@ -48,7 +48,10 @@ def test_links_lead_somewhere_and_commands_parse(page):
 
 
 def test_the_reference_names_every_command_and_setting():
-    names = [*main.list_commands(click.Context(main)), *(setting.name for setting in fields(Settings))]
+    names = [
+        *main.list_commands(click.Context(main)),
+        *(setting.name.removesuffix("_packages") for setting in fields(Settings)),
+    ]
     assert [name for name in names if f"`{name}" not in REFERENCE] == []
 
 

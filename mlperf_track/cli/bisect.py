@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @click.command("bisect")
 @click.argument("commit_range", metavar="GOOD..BAD")
-@shared.project_options
+@shared.measured_project_options
 @shared.selection_options
 @shared.measuring_options
 @shared.threshold_option

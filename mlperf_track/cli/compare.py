@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.command("compare")
 @click.argument("base")
 @click.argument("head", required=False)
-@shared.project_options
+@shared.measured_project_options
 @shared.selection_options
 @shared.measuring_options
 @shared.threshold_option
@@ -53,9 +53,11 @@ def command(
     from mlperf_track.search.compare import compare
 
     threshold = options.threshold or project.config.settings.threshold
-    if stored or project.config.path is None or Path(base).suffix == ".json":
+    if stored or not project.config.can_measure or Path(base).suffix == ".json":
         if head is None:
-            raise TrackError("comparing stored runs needs both BASE and HEAD; measuring needs an asv.conf.json")
+            raise TrackError(
+                "comparing stored runs needs both BASE and HEAD. To measure, add --pytest, --script or --command"
+            )
         results = compare_stored(project, base, head, selection, options.threshold)
         report = ComparisonReport(base, head, results, threshold)
     else:

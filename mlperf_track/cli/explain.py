@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @click.command("explain")
 @click.argument("commit")
-@shared.project_options
+@shared.measured_project_options
 @shared.selection_options
 @shared.measuring_options
 @shared.threshold_option
@@ -41,14 +41,13 @@ def command(
     """
     from mlperf_track.explain.commands import explain_commit
     from mlperf_track.model.errors import TrackError
-    from mlperf_track.project import open_project
     from mlperf_track.report.explanations import render_explanations
 
     if source_repo is not None:
         if no_bisect:
             raise TrackError("--source-repo names a repository to bisect, so it can't go with --no-bisect")
         try:
-            open_project(project.config.path, repo=source_repo)  # a slip shows now, not after the profiling
+            project.of_repo(source_repo)  # a slip shows now, not after the profiling
         except TrackError:
             raise TrackError(f"--source-repo {source_repo!r} is neither a folder nor a URL") from None
     found = explain_commit(project, commit, selection, options, bisect=not no_bisect, source_repo=source_repo)

@@ -2,17 +2,17 @@
 
 import functools
 import math
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
+from mlperf_track.cli.suite_options import runner_options
 from mlperf_track.model.benchmarks import Selection
-from mlperf_track.model.errors import TrackError
-from mlperf_track.model.settings import parse_threshold
+from mlperf_track.model.settings import parse_duration, parse_threshold
 from mlperf_track.model.sizes import SIZE_VARIABLE, SIZES
+from mlperf_track.model.suite_choice import SuiteChoice
 
 Command = Callable[..., Any]
 EXIT_REGRESSION = 1
@@ -31,10 +31,7 @@ class Duration(click.ParamType):  # type: ignore[type-arg,unused-ignore]
     name = "duration"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        part = r"(\d+(?:\.\d+)?) *([smh])(?:ec|in)? *"
-        if not re.fullmatch(f"(?:{part})+", value):
-            raise TrackError(f"--budget needs a time with its unit, such as 90s, 30m or 1h30m, not {value!r}")
-        return sum(float(number) * {"s": 1, "m": 60, "h": 3600}[unit] for number, unit in re.findall(part, value))
+        return parse_duration(value, "--budget")
 
 
 def project_options(command: Command) -> Command:
@@ -47,9 +44,15 @@ def project_options(command: Command) -> Command:
     def with_project(config: Path | None, repo: str | None, releases: str | None, **options: Any) -> Any:
         from mlperf_track.project import open_project
 
-        return command(project=open_project(config, repo=repo, releases=releases), **options)
+        suite = options.pop("suite", SuiteChoice())
+        return command(project=open_project(config, repo=repo, releases=releases, suite=suite), **options)
 
     return with_project
+
+
+def measured_project_options(command: Command) -> Command:
+    """As `project_options`, with the options that choose a runner."""
+    return runner_options(project_options(command))
 
 
 def selection_options(command: Command) -> Command:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @click.command("run")
 @click.argument("commit_range", metavar="[RANGE]", required=False)
-@shared.project_options
+@shared.measured_project_options
 @shared.selection_options
 @shared.measuring_options
 @shared.retry_option

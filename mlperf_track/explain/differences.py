@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mlperf_track.explain.recording import Sides
 from mlperf_track.measure.envs.distributions import installed, is_from_index
 from mlperf_track.measure.envs.library import builds_library
 from mlperf_track.measure.session import Session
 from mlperf_track.measure.system import THREAD_VARIABLES
+from mlperf_track.measure.turns import Sides
 from mlperf_track.model.benchmarks import RunFacts
 from mlperf_track.model.findings import Difference, FunctionChange
 from mlperf_track.project import Project

@@ -12,11 +12,12 @@ from mlperf_track.explain import differences
 from mlperf_track.explain.outputs import compare_outputs
 from mlperf_track.explain.packages import weigh_packages
 from mlperf_track.explain.ranking import explained_share, rank_edited, rank_operators
-from mlperf_track.explain.recording import Recording, Sides, at_last_look, both_sides, record
+from mlperf_track.explain.recording import Recording, at_last_look, both_sides, record
 from mlperf_track.explain.source import trace_to_source
 from mlperf_track.measure.progress import Budget
 from mlperf_track.measure.session import Session
 from mlperf_track.measure.suite import Target
+from mlperf_track.measure.turns import Sides
 from mlperf_track.model.benchmarks import Commit
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.findings import Comparison, Explanation, Stop
@@ -71,7 +72,7 @@ def _examine(
     blank = [Explanation(target.case, base.hash, head.hash, evidence=comparison) for target, comparison in evidence]
     if not session.options.budget.left:
         return [_out_of_time(each) for each in blank]
-    obstacles = {target.case: _obstacle(target, comparison) for target, comparison in evidence}
+    obstacles = {target.case: _obstacle(session, target, comparison) for target, comparison in evidence}
     recordings = {
         target.case: Recording(target, (comparison.before or 1, comparison.after or 1), comparison.verdict.differs)
         for target, comparison in evidence
@@ -99,15 +100,11 @@ def _out_of_time(explanation: Explanation) -> Explanation:
     return replace(explanation, cut_short=True, notes=("Not profiled: the budget was spent.",))
 
 
-def _obstacle(target: Target, comparison: Comparison) -> str:
+def _obstacle(session: Session, target: Target, comparison: Comparison) -> str:
     """Why a case can't be profiled, if it can't."""
     if comparison.unusable or comparison.stop is Stop.TIMED_OUT:
         return reason_of(comparison)
-    if not target.benchmark.is_timing:
-        return "the benchmark is no timing"
-    if target.case.name.rpartition(".")[2].lower().startswith("timeraw"):
-        return "a timeraw benchmark runs in a process of its own"
-    return ""
+    return session.local.suite.runner.why_not_profiled(target.benchmark)
 
 
 def _conclude(explanation: Explanation, recording: Recording, sides: Sides, identical: bool) -> Explanation:

@@ -2,9 +2,7 @@
 
 import contextlib
 import logging
-import os
 import random
-import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -20,11 +18,11 @@ from mlperf_track.measure.process import CaseFailed, CaseSkipped
 from mlperf_track.measure.progress import Budget, Ticker
 from mlperf_track.measure.side import Side
 from mlperf_track.measure.suite import Target
+from mlperf_track.measure.turns import Sides, warm_up
 from mlperf_track.stats import paired
 from mlperf_track.stats.paired import Pair
 
 log = logging.getLogger(__name__)
-Sides = tuple[Side, Side]
 
 LOOKS = (3, *paired.LOOKS)  # three rounds can't tell a change in time, but can one in calls
 MOST_ROUNDS = 20
@@ -116,12 +114,8 @@ def _round(sides: Sides, recording: Recording, folder: Path) -> None:
     for _ in range(OUTPUT_ROUNDS[done] if done < len(OUTPUT_ROUNDS) else 0):
         for side, outputs in zip(sides, recording.outputs, strict=True):
             outputs.append(side.call("output", folder=tempfile.mkdtemp(dir=folder)))
-    warmed = [side.call("warm_up") for side in sides]
-    number, one_core = min(side["number"] for side in warmed), all(side["one_core"] for side in warmed)
-    if one_core and sys.platform == "linux":
-        core = random.choice(list(os.sched_getaffinity(0)))
-        for side in sides:
-            side.call("hold_core", core=core)
+    warmed = warm_up(sides)
+    number, one_core = warmed.number, warmed.one_core
     if not done:
         recording.runtime = [side.call("runtime") for side in sides]
         recording.with_builtins = _turn(sides, number=number, cpu_time=False, builtins=True)

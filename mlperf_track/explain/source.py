@@ -16,7 +16,7 @@ from mlperf_track.model.addresses import is_url
 from mlperf_track.model.benchmarks import Case, Selection
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.findings import Bisection, Difference, Explanation
-from mlperf_track.project import Project, open_project
+from mlperf_track.project import Project
 from mlperf_track.report.reasons import why_unresolved
 from mlperf_track.search.bisect import bisect
 
@@ -36,7 +36,7 @@ def trace_to_source(
         try:
             if (location := source_repo or _configured_repo(project, package.name)) is None:
                 raise TrackError("name its repository in the config's source_repos, or with explain --source-repo")
-            results = _trace(open_project(project.config.path, repo=location), package, explanations, options)
+            results = _trace(project.of_repo(location), package, explanations, options)
         except TrackError as error:
             note = f"The commits of {package.name} were not bisected: {error}"
             results = [replace(each, notes=(*each.notes, note)) for each in explanations]

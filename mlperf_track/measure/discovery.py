@@ -1,17 +1,17 @@
 """List the suite's benchmarks, without building anything when the answer is known."""
 
-import hashlib
 import json
 import logging
 import os
 from collections.abc import Iterable
-from pathlib import Path
 
 from mlperf_track.measure.environments import Environment
+from mlperf_track.measure.envs.base import digest
 from mlperf_track.measure.jobs import Executor
 from mlperf_track.measure.suite import SuiteOptions
-from mlperf_track.model.benchmarks import Benchmark, Commit
+from mlperf_track.model.benchmarks import Benchmark, Commit, Listing
 from mlperf_track.model.errors import BuildError, TrackError
+from mlperf_track.model.failure_text import FailureText
 from mlperf_track.model.sizes import SIZE_VARIABLE
 from mlperf_track.store.files import write_atomic
 
@@ -19,49 +19,79 @@ log = logging.getLogger(__name__)
 
 
 class Discovery:
-    def __init__(self, executor: Executor, environment: Environment, suite: SuiteOptions, cache: Path) -> None:
-        if not (suite.folder / "__init__.py").is_file():
-            raise TrackError(f"{suite.folder} is no benchmark suite: it has no __init__.py. `init` writes a suite")
+    def __init__(self, executor: Executor, environment: Environment, suite: SuiteOptions) -> None:
         self._executor = executor
         self._environment = environment
-        self._cache = cache
-        self._suite_digest = _digest(suite)
+        self._project = environment.project
+        variables = {name: value for name, value in os.environ.items() if name.startswith(("MLPERF_TRACK_", "ASV_"))}
+        self._suite_key = digest(suite.runner.digest(), {**variables, SIZE_VARIABLE: suite.size})
+        self._warned: set[str] = set()
 
     def at(self, commit: Commit) -> list[Benchmark]:
         """Raises BuildError."""
-        if not self._environment.can_install:
-            return self._executor.discover(commit.hash)
-        key = [self._suite_digest, self._environment.testbed.env_name, self._environment.content_key(commit.hash)]
-        path = self._cache / f"{hashlib.sha256(json.dumps(key).encode()).hexdigest()}.json"
-        if path.is_file():
-            return [Benchmark(entry) for entry in json.loads(path.read_bytes())]
-        log.info("Discovering benchmarks at %s", commit.name)
-        benchmarks = self._executor.discover(commit.hash)
-        write_atomic(path, json.dumps([benchmark.entry for benchmark in benchmarks]))
-        return benchmarks
+        return self._listing(commit).benchmarks
 
     def at_first_working(self, commits: Iterable[Commit]) -> list[Benchmark]:
-        failures = {}
-        for commit in commits:
+        """A module that doesn't import there is listed as at another commit, so that its cases fail by name."""
+        failures: dict[Commit, str] = {}
+        others = iter(commits)
+        for commit in others:
             if commit in failures:
                 continue
             try:
-                return self.at(commit)
+                listing = self._listing(commit)
             except BuildError as error:
                 log.debug("%s", error.log)
                 failures[commit] = f"{commit.name}: {error}"
-        others = f" ({len(failures) - 1} more commits failed too)" if len(failures) > 1 else ""
+                continue
+            return listing.benchmarks + (self._of_broken(listing, commit, others) if listing.broken else [])
+        more = f" ({len(failures) - 1} more commits failed too)" if len(failures) > 1 else ""
         raise TrackError(
-            f"cannot list the benchmarks at {next(iter(failures.values()))}{others}. --verbose shows the log"
+            f"cannot list the benchmarks at {next(iter(failures.values()))}{more}. --verbose shows the log"
         )
 
+    def store(self, benchmarks: list[Benchmark], *, is_whole_suite: bool) -> None:
+        """Only a whole asv suite, as it is at the tip, says that the benchmarks it lacks were removed."""
+        replace = is_whole_suite and not self._warned and self._project.config.settings.runner == "asv"
+        self._project.store.save_benchmarks(benchmarks, replace_suite=replace)
 
-def _digest(suite: SuiteOptions) -> str:
-    variables = {name: value for name, value in os.environ.items() if name.startswith(("MLPERF_TRACK_", "ASV_"))}
-    digest = hashlib.sha256(json.dumps({**variables, SIZE_VARIABLE: suite.size}, sort_keys=True).encode())
-    for path in sorted(suite.folder.rglob("*")):
-        if path.is_file() and "__pycache__" not in path.parts:
-            # By size and time, as Python's own bytecode cache does: a suite may hold large data files.
-            status = path.stat()
-            digest.update(repr((str(path), status.st_size, status.st_mtime_ns)).encode())
-    return digest.hexdigest()
+    def _of_broken(self, listing: Listing, commit: Commit, others: Iterable[Commit]) -> list[Benchmark]:
+        for module in sorted(listing.broken.keys() - self._warned):
+            log.warning("%s doesn't import at %s: %s", module, commit.name, _summary(listing.broken[module]))
+            log.debug("%s", listing.broken[module])
+        self._warned |= listing.broken.keys()
+        repository = self._project.repository
+        parents = map(repository.resolve, repository.parents(commit.hash)[:1])
+        other = next((each for each in others if each != commit), None) or next(parents, None)
+        try:
+            elsewhere = self.at(other) if other and self._environment.can_install else []
+        except BuildError:
+            elsewhere = []
+        known = {benchmark.name for benchmark in listing.benchmarks}
+        return [each for each in elsewhere if each.entry.get("module") in listing.broken and each.name not in known]
+
+    def _listing(self, commit: Commit) -> Listing:
+        listing = self._cached(commit) if self._environment.can_install else self._executor.discover(commit.hash)
+        if listing.broken and not listing.benchmarks:
+            reason = next(iter(listing.broken.values()))
+            raise BuildError(f"the benchmarks don't import: {_summary(reason)}", reason)
+        runner, options = self._project.config.settings.runner, self._project.suite_args
+        # For the commands that the site suggests: nothing else may say where a case came from.
+        origin = {} if runner == "asv" else {"runner": runner, "options": options}
+        return Listing([Benchmark({**each.entry, **origin}) for each in listing.benchmarks], listing.broken)
+
+    def _cached(self, commit: Commit) -> Listing:
+        key = digest(self._suite_key, self._environment.testbed.env_name, self._environment.content_key(commit.hash))
+        path = self._project.cache / "discovery" / f"{key}.json"
+        if path.is_file():
+            return Listing.of(json.loads(path.read_bytes()))
+        log.info("Discovering benchmarks at %s", commit.name)
+        listing = self._executor.discover(commit.hash)
+        if listing.benchmarks:  # else the cause may lie outside the suite, and be mended by the next run
+            entries = [benchmark.entry for benchmark in listing.benchmarks]
+            write_atomic(path, json.dumps({"benchmarks": entries, "broken": listing.broken}))
+        return listing
+
+
+def _summary(reason: str) -> str:
+    return FailureText.parse(reason).summary

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from mlperf_track.measure.suite import Target
-from mlperf_track.model.benchmarks import Benchmark, Case, Measurement, RunFacts, Testbed
+from mlperf_track.model.benchmarks import Case, Listing, Measurement, RunFacts, Testbed
 from mlperf_track.model.findings import Comparison
 from mlperf_track.model.thresholds import Thresholds
 
@@ -48,7 +48,7 @@ class Executor(Protocol):
     def capacity(self) -> int:
         """How many jobs it does at once."""
 
-    def discover(self, commit: str) -> list[Benchmark]:
+    def discover(self, commit: str) -> Listing:
         """Raises BuildError if the commit doesn't build, or the suite doesn't import there."""
 
     def run(self, jobs: Sequence[RunJob]) -> Iterator[Measured | RunFacts]:

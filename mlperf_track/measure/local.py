@@ -13,7 +13,7 @@ from mlperf_track.measure.progress import Budget
 from mlperf_track.measure.side import Side
 from mlperf_track.measure.suite import SuiteOptions
 from mlperf_track.measure.verdicts import from_errors, unmeasured
-from mlperf_track.model.benchmarks import Benchmark, Measurement, RunFacts, State, Testbed
+from mlperf_track.model.benchmarks import Listing, Measurement, RunFacts, State, Testbed
 from mlperf_track.model.errors import BuildError
 from mlperf_track.model.findings import Comparison
 
@@ -42,7 +42,7 @@ class LocalExecutor:
         crossed = self.environment.prefer_slot(base) == 1 or self.environment.prefer_slot(head) == 0
         return (1, 0) if crossed else (0, 1)
 
-    def discover(self, commit: str) -> list[Benchmark]:
+    def discover(self, commit: str) -> Listing:
         with self.side(commit) as side:
             try:
                 return side.discover()

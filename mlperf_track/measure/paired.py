@@ -9,8 +9,9 @@ from mlperf_track.measure.envs.base import digest
 from mlperf_track.measure.jobs import CompareJob
 from mlperf_track.measure.process import CaseTimedOut
 from mlperf_track.measure.progress import Budget, Ticker
-from mlperf_track.measure.rounds import ORDERS, RoundFailed, Sides, measure_round
+from mlperf_track.measure.rounds import measure_round
 from mlperf_track.measure.suite import Target
+from mlperf_track.measure.turns import ORDERS, RoundFailed, Sides
 from mlperf_track.measure.verdicts import from_errors, from_timeout, unmeasured
 from mlperf_track.model.findings import Comparison, Stop
 from mlperf_track.stats.paired import LOOKS
@@ -60,7 +61,7 @@ def _start(job: CompareJob, target: Target, packages: tuple[str, str]) -> _Trial
 def _advance(trial: _Trial, sides: Sides, job: CompareJob) -> Comparison | None:
     rounds = trial.so_far.rounds
     try:
-        new = measure_round(sides, trial.target, rounds, trial.so_far.threshold)
+        new = measure_round(sides, trial.target, rounds, trial.so_far.threshold, trial.so_far.family)
     except RoundFailed as trouble:
         for side in sides:
             side.abandon()
@@ -80,8 +81,7 @@ def _after_trouble(trial: _Trial, trouble: RoundFailed, job: CompareJob, timeout
     """A call that keeps timing out on one side, and takes under half that time on the other, is slower."""
     calls = trial.target.benchmark.entry.get("number") or 1  # a timeout covers a whole sample
     for slow, quick in ORDERS:
-        warmed = trouble.results[quick]
-        quick_seconds = warmed.get("call_seconds") if isinstance(warmed, dict) else None
+        quick_seconds = trouble.call_seconds(quick)
         if not isinstance(trouble.errors[slow], CaseTimedOut) or quick_seconds is None:
             continue
         trial.timeouts.append(slow)

@@ -1,9 +1,13 @@
 """A live worker process, from the tracker's side."""
 
 import contextlib
+import errno
 import json
+import logging
 import os
+import re
 import selectors
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -12,10 +16,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from mlperf_track.model.errors import MachineFault
+from mlperf_track.model.failure_text import with_output
+
+log = logging.getLogger(__name__)
+
 LAUNCHER = Path(__file__).with_name("worker") / "launch.py"
 POLL_SECONDS = 0.5  # a crashed worker's children can keep its pipe open, so silence needs a second look
 EXIT_SECONDS = 2.0  # for exit handlers, which remove temporary files and shared memory
 OUTPUT_TAIL_BYTES = 2000
+_MISSING_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)'(?=\n|$)")
 
 
 class CaseSkipped(Exception):
@@ -30,6 +40,14 @@ class CaseTimedOut(CaseFailed):
     pass
 
 
+def with_remedy(reason: str) -> str:
+    """For a missing module, the option that installs it."""
+    missing = _MISSING_MODULE.match(reason)
+    if missing is None:
+        return reason
+    return f"{missing[0]}. If it is a dependency, add its package with --with {missing[1]}{reason[missing.end() :]}"
+
+
 class WorkerProcess:
     """Runs in a process group of its own, which `stop` always ends."""
 
@@ -39,6 +57,9 @@ class WorkerProcess:
         lifeline_end, self._lifeline = os.pipe()
         ends = (request_end, reply_end, lifeline_end)
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 - closed by `stop`
+        self._folder = folder
+        self._output_start = 0  # of the present case
+        self._output_logged = 0
         self.idle = True  # it has answered every request
         try:
             self._process = subprocess.Popen(
@@ -65,11 +86,18 @@ class WorkerProcess:
     def receive(self, timeout: float) -> Any:
         reply = json.loads(self._read_line(timeout))
         self.idle = True
+        self._log_output()
+        if "machine" in reply:
+            raise MachineFault(reply["machine"])
         if "skipped" in reply:
             raise CaseSkipped(reply["skipped"])
         if "error" in reply:
-            raise CaseFailed(reply["error"])
+            raise CaseFailed(with_output(with_remedy(reply["error"]), self.output_tail()))
         return reply["result"]
+
+    def forget_output(self) -> None:
+        """What was printed so far belongs to another case."""
+        self._output_start = self._output_size()
 
     def _read_line(self, timeout: float) -> bytes:
         deadline = time.monotonic() + timeout
@@ -85,10 +113,12 @@ class WorkerProcess:
                 elif self._process.poll() is not None:
                     raise self._death()
                 elif left <= 0:
-                    raise CaseTimedOut(f"timed out after {timeout:g} s\n{self._output_tail()}".strip())
+                    raise CaseTimedOut(with_output(f"timed out after {timeout:g} s", self.output_tail()))
+                else:
+                    self._log_output()
         return line
 
-    def _death(self) -> CaseFailed:
+    def _death(self) -> Exception:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(EXIT_SECONDS)
         code = self._process.returncode
@@ -99,12 +129,26 @@ class WorkerProcess:
         else:
             how = f"died of signal {-code} ({signal.strsignal(-code)})"
             how += ", perhaps out of memory" if -code == signal.SIGKILL else ""
-        return CaseFailed(f"the process {how}\n{self._output_tail()}".strip())
+        self._log_output()
+        output = self.output_tail()
+        if os.strerror(errno.ENOSPC) in output or not shutil.disk_usage(self._folder).free:
+            return MachineFault(os.strerror(errno.ENOSPC))
+        return CaseFailed(with_output(f"the process {how}", output))
 
-    def _output_tail(self) -> str:
-        descriptor = self._output.fileno()
-        start = max(0, os.fstat(descriptor).st_size - OUTPUT_TAIL_BYTES)
-        return os.pread(descriptor, OUTPUT_TAIL_BYTES, start).decode(errors="replace")
+    def output_tail(self) -> str:
+        return self._read_output(max(self._output_start, self._output_size() - OUTPUT_TAIL_BYTES), self._output_size())
+
+    def _log_output(self) -> None:
+        if log.isEnabledFor(logging.DEBUG):
+            start, self._output_logged = self._output_logged, self._output_size()
+            if text := self._read_output(start, self._output_logged).rstrip():
+                log.debug("%s", text)
+
+    def _output_size(self) -> int:
+        return os.fstat(self._output.fileno()).st_size
+
+    def _read_output(self, start: int, end: int) -> str:
+        return os.pread(self._output.fileno(), end - start, start).decode(errors="replace")
 
     def stop(self) -> None:
         os.close(self._requests)

@@ -3,36 +3,57 @@
 import math
 import statistics
 import time
+from dataclasses import replace
 from typing import Any
 
-from mlperf_track.measure.process import CaseFailed, CaseSkipped
+from mlperf_track.measure.process import CaseFailed, CaseSkipped, CaseTimedOut
 from mlperf_track.measure.side import Side
 from mlperf_track.measure.suite import Target
 from mlperf_track.model.benchmarks import Measurement, State
+from mlperf_track.store.result_file import MAX_MAGNITUDE
 
 
 def measure(side: Side, target: Target) -> Measurement:
     started = time.monotonic()
-    samples: list[float] = []
-    number = None
     try:
-        for _ in range(max(1, int(target.benchmark.entry.get("rounds", 1)))):
-            with side.opened(target):
-                result = side.call("run")
-            if isinstance(result, dict) and {"samples", "number"} <= result.keys():
-                samples += result["samples"]
-                number = result["number"]
-        value = statistics.median(samples) if samples else as_value(result)
+        measurement = _measure(side, target)
     except (CaseFailed, CaseSkipped) as error:
         state = State.SKIPPED if isinstance(error, CaseSkipped) else State.FAILED
-        return Measurement(target.case, state, reason=str(error), duration=time.monotonic() - started)
-    return Measurement(target.case, State.MEASURED, value, tuple(samples), number, duration=time.monotonic() - started)
+        measurement = Measurement(target.case, state, reason=str(error), timed_out=isinstance(error, CaseTimedOut))
+    return replace(measurement, duration=time.monotonic() - started)
+
+
+def _measure(side: Side, target: Target) -> Measurement:
+    rounds = max(1, int(target.benchmark.entry.get("rounds", 1)))
+    samples: list[float] = []
+    for number in range(1, rounds + 1):
+        with side.opened(target):
+            result = side.call("run", with_mean=number == rounds)
+        samples += _samples(result)
+    if not samples:
+        return Measurement(target.case, State.MEASURED, _as_number(result))
+    median, ratio = statistics.median(samples), result.get("mean_over_median")
+    mean = median * ratio if ratio else statistics.fmean(samples)
+    return Measurement(target.case, State.MEASURED, median, tuple(samples), result["number"], mean=mean)
 
 
 def as_value(result: Any) -> float:
-    """What a memory or `track_` benchmark returned, as a finite number."""
-    if not isinstance(result, int | float) or math.isinf(result):
-        raise CaseFailed(f"the benchmark returned {result!r:.80}, which is not a finite number")
-    if math.isnan(result):
+    """What a memory or `track_` benchmark returned, as one finite number."""
+    return statistics.fmean(samples) if (samples := _samples(result)) else _as_number(result)
+
+
+def _samples(result: Any) -> list[float]:
+    """Of a timing, or of a `track_` benchmark that returns the same dict."""
+    if not (isinstance(result, dict) and isinstance(result.get("samples"), list) and "number" in result):
+        return []
+    if not isinstance(result["number"], int) or not 0 < result["number"] < MAX_MAGNITUDE:
+        raise CaseFailed(f"the benchmark returned samples with the number {result['number']!r:.80}, which is no count")
+    return list(map(_as_number, result["samples"]))
+
+
+def _as_number(result: Any) -> float:
+    if isinstance(result, float) and math.isnan(result):
         raise CaseSkipped("the benchmark returned NaN")
+    if not isinstance(result, int | float) or abs(result) > MAX_MAGNITUDE:
+        raise CaseFailed(f"the benchmark returned {result!r:.80}, which is no number within ±{MAX_MAGNITUDE:g}")
     return float(result)

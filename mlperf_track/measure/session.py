@@ -12,13 +12,10 @@ from mlperf_track.measure.jobs import Executor
 from mlperf_track.measure.local import LocalExecutor
 from mlperf_track.measure.measurer import Measurer
 from mlperf_track.measure.progress import Budget
-from mlperf_track.measure.suite import SuiteOptions
+from mlperf_track.measure.suite import suite_options
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.sizes import size_from_environment
 from mlperf_track.model.thresholds import Thresholds
 from mlperf_track.project import Project
-
-ASV_DEFAULT_TIMEOUT = 60.0
 
 
 @dataclass(frozen=True)
@@ -39,9 +36,9 @@ class Session:
         self.executor = executor
         self.options = options
         self.thresholds = Thresholds.of(project.config, options.threshold)
-        self.discovery = Discovery(executor, local.environment, local.suite, project.cache / "discovery")
+        self.discovery = Discovery(executor, local.environment, local.suite)
         self.measurer = Measurer(project.store, executor, retry=options.retry)
-        suite_digest = self.discovery._suite_digest
+        suite_digest = local.suite.runner.digest()
         self.comparer = Comparer(
             project, local.environment, executor, suite_digest, self.thresholds, retry=options.retry
         )
@@ -59,17 +56,11 @@ class Session:
             raise TrackError('an "existing" environment holds one version only: set environment_type to "virtualenv"')
 
 
-def suite_options(project: Project, size: str | None = None) -> SuiteOptions:
-    config = project.config
-    timeout = float(config.asv.get("default_benchmark_timeout") or ASV_DEFAULT_TIMEOUT)
-    return SuiteOptions(config.benchmark_dir, size_from_environment(size), timeout, config.settings.share_process)
-
-
 @contextlib.contextmanager
 def open_sessions(project: Project, options: Options) -> Iterator[list[Session]]:
     """One for each environment in asv's matrix."""
-    if project.config.path is None:
-        raise TrackError("there is no asv.conf.json here: pass --config, or write one with `mlperf-track init`")
+    if not project.config.can_measure:
+        raise TrackError("say what to measure with --pytest, --script or --command, or give an asv suite's --config")
     suite = suite_options(project, options.size)
     local_executors = [LocalExecutor(environment, suite) for environment in environments(project)]
     if options.scheduler is None:

@@ -1,17 +1,22 @@
 """One installed commit, and the workers that run its cases."""
 
 import contextlib
+import logging
 import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
 from mlperf_track.measure.environments import Installation
+from mlperf_track.measure.inputs import SharedInput
 from mlperf_track.measure.process import CaseFailed, CaseSkipped, WorkerProcess
+from mlperf_track.measure.runners.base import CasePlan, Isolation
+from mlperf_track.measure.scratch import Scratch
 from mlperf_track.measure.suite import SuiteOptions, Target
-from mlperf_track.model.benchmarks import Benchmark
+from mlperf_track.model.benchmarks import Listing
 from mlperf_track.model.sizes import SIZE_VARIABLE
+
+log = logging.getLogger(__name__)
 
 DISCOVERY_SECONDS = 600  # a suite may import whole frameworks, with no bytecode compiled yet
 
@@ -19,61 +24,118 @@ _python_versions: dict[Path, str] = {}  # asking starts a worker
 
 
 class Side:
-    """Keeps a worker between cases that may share one. All others get a process each, as under asv."""
+    """Keeps a worker between cases that may share it or be forked from it."""
 
     def __init__(self, installation: Installation, suite: SuiteOptions) -> None:
         self.installation = installation
         self.suite = suite
+        self.scratch = Scratch()
+        self.env = {**self.scratch.variables(installation.env, installation.expected), SIZE_VARIABLE: suite.size}
         self.imported_from: dict[str, str] = {}
-        self._scratch = Path(tempfile.mkdtemp(prefix="mlperf-track-"))
         self._worker: WorkerProcess | None = None
+        self._kept_for: tuple[Isolation, str] | None = None  # the cases that the worker can go on to
         self._timeout = suite.default_timeout
-        self._opening = False
-        self._shared = False
-        self._setup_caches: dict[str, Path | Exception] = {}
+        self._opening: tuple[CasePlan, Path] | None = None
+        self._preloading = False
+        self._is_open = False
+        self._unforkable: set[str] = set()
+        self._inputs: dict[str, SharedInput] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.end_process()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        self.scratch.remove()
 
     def end_process(self) -> None:
-        worker, self._worker, self._opening = self._worker, None, False
+        worker, self._worker = self._worker, None
+        self._kept_for, self._opening, self._preloading, self._is_open = None, None, False, False
         if worker is not None:
             worker.stop()
 
-    def discover(self) -> list[Benchmark]:
-        entries = self._once("discover", DISCOVERY_SECONDS, suite=str(self.suite.folder))
-        return [Benchmark(entry) for entry in entries]
+    def discover(self) -> Listing:
+        return self.suite.runner.discover(self)
 
     def python_version(self) -> str:
         """Empty for an installation in which no worker starts: its cases hold the cause."""
         program = self.installation.python.resolve()
         if program not in _python_versions:
             with contextlib.suppress(CaseFailed):
-                _python_versions[program] = str(self._once("python", DISCOVERY_SECONDS))
+                _python_versions[program] = str(self._ask_new_worker("python", DISCOVERY_SECONDS))
         return _python_versions.get(program, "")
+
+    def ask_runner(
+        self, function: str, timeout: float = DISCOVERY_SECONDS, folder: Path | None = None, **arguments: Any
+    ) -> Any:
+        """Call a function of the runner's half in a worker, which ends afterwards."""
+        where = str(folder or self.scratch.new_folder())
+        runner = self.suite.runner.worker_module
+        return self._ask_new_worker(
+            "ask_runner", timeout, runner=runner, function=function, folder=where, arguments=arguments
+        )
+
+    def shared_input(self, target: Target) -> SharedInput | None:
+        """Made at the first call, in a process of its own. Raises what making it raised."""
+        plan = self.suite.runner.plan(self, target.benchmark, target.case)
+        if plan.input_key is None:
+            return None
+        if plan.input_key not in self._inputs:
+            made = self._inputs[plan.input_key] = SharedInput(self.scratch.new_folder())
+            timeout = plan.input_timeout or self.suite.timeout(target.benchmark)
+            suite = self.suite.runner.suite_arguments(self)
+            try:
+                self.ask_runner("make_input", timeout, made.folder, suite=suite, case=plan.arguments)
+            except (CaseFailed, CaseSkipped) as error:
+                made.error = type(error)(f"setup_cache: {error}")
+        shared = self._inputs[plan.input_key]
+        if shared.error:
+            raise shared.error
+        return shared
+
+    def discard_input(self, shared: SharedInput) -> None:
+        self._inputs = {key: each for key, each in self._inputs.items() if each is not shared}
+        shutil.rmtree(shared.folder, ignore_errors=True)
 
     def open(self, target: Target) -> None:
         """Start setting a case up. That goes on until `ready` or the first `call`, so two sides can load at once."""
-        benchmark = target.benchmark
-        self._shared = self.suite.may_share_process(benchmark)
-        if not self._shared:
+        plan = self.suite.runner.plan(self, target.benchmark, target.case)
+        self._timeout = self.suite.timeout(target.benchmark)
+        shared = self.shared_input(target)
+        folder = shared.folder if shared else plan.folder or self.scratch.new_folder()
+        isolation = plan.isolation
+        if isolation is Isolation.FORKED and plan.imports in self._unforkable:
+            isolation = Isolation.FRESH
+        purpose = (isolation, "" if isolation is Isolation.SHARED else plan.imports)
+        forks = isolation in (Isolation.FORKED, Isolation.ALWAYS_FORKED)
+        if self._kept_for != purpose:
             self.end_process()
-        self._timeout = self.suite.timeout(benchmark)
-        folder = self._working_folder(benchmark)
-        self._worker = self._worker or self._spawn(fresh_peak=not benchmark.is_timing)
-        self._worker.send(
-            "open", suite=str(self.suite.folder), name=benchmark.name, params=target.case.params, folder=str(folder)
-        )
-        self._opening = True
+            self._worker = self._spawn(fresh_peak=not target.benchmark.is_timing)
+            self._preloading = forks
+        self._kept_for = None if isolation is Isolation.FRESH else purpose
+        self._opening = plan, folder
+        if self._preloading:
+            self._send_case("preload", plan, folder)
+        else:
+            self._send_case("open", plan, folder, fork=forks)
 
     def ready(self) -> None:
-        if self._opening:
-            self._opening = False
-            self._receive()
+        if self._opening is None:
+            return
+        (plan, folder), self._opening = self._opening, None
+        if self._preloading:
+            self._preloading = False
+            purpose, self._kept_for = self._kept_for, None  # a worker whose imports failed is of no use
+            obstacle = self._receive()
+            forks = not obstacle or plan.isolation is Isolation.ALWAYS_FORKED
+            if forks:
+                self._kept_for = purpose
+            else:  # this case runs where its imports were done, and later ones get a new process each
+                log.debug("Not forking the cases of %s: %s", plan.imports, obstacle)
+                self._unforkable.add(plan.imports)
+            self._send_case("open", plan, folder, fork=forks)
+        self._receive()
+        self._is_open = True
 
     def call(self, method: str, **arguments: Any) -> Any:
         """Ask the worker that holds the open case. Each request gets the benchmark's timeout."""
@@ -84,16 +146,21 @@ class Side:
 
     def finish(self) -> None:
         """Prove whose code ran, and tear the case down."""
-        self.imported_from |= self.call("verify", expected=self._expected())
+        self.imported_from |= self.call("verify", expected=self.expected_modules())
         self._close()
 
     def abandon(self) -> None:
         """Tear down a case whose result is no longer wanted."""
-        if self._worker is not None:
-            try:
+        try:
+            self.ready()
+            if self._is_open:
                 self._close()
-            except (CaseFailed, CaseSkipped):
-                self.end_process()
+        except CaseFailed:
+            self.end_process()
+        except CaseSkipped:
+            pass
+        if self._kept_for is None:
+            self.end_process()
 
     @contextlib.contextmanager
     def opened(self, target: Target) -> Iterator[None]:
@@ -106,41 +173,42 @@ class Side:
             self.abandon()
             raise
 
+    def expected_modules(self) -> dict[str, dict[str, Any]]:
+        """For the worker's `provenance.verify`."""
+        own = self.suite.runner.own_modules()
+        return {
+            name: {"root": str(module.root), "files": dict(module.files)}
+            for name, module in self.installation.expected.items()
+            if name not in own
+        }
+
     def _close(self) -> None:
+        self._is_open = False
         self.call("close")
-        if not self._shared:
+        if self._kept_for is None:
             self.end_process()
+
+    def _send_case(self, method: str, plan: CasePlan, folder: Path, **more: Any) -> None:
+        assert self._worker is not None
+        runner = self.suite.runner
+        suite = runner.suite_arguments(self)
+        self._worker.forget_output()
+        self._worker.send(
+            method, runner=runner.worker_module, suite=suite, case=plan.arguments, folder=str(folder), **more
+        )
 
     def _receive(self) -> Any:
         assert self._worker is not None
         try:
             return self._worker.receive(self._timeout)
         except CaseFailed:
-            self._shared = False  # whatever state the failure left must not reach the next case
+            if self._kept_for == (Isolation.SHARED, ""):
+                self._kept_for = None  # whatever state the failure left must not reach the next case
             if not self._worker.idle:
                 self.end_process()
             raise
 
-    def _working_folder(self, benchmark: Benchmark) -> Path:
-        """An empty folder, or the one that `setup_cache` filled, in a process of its own."""
-        key = benchmark.entry.get("setup_cache_key")
-        if key is None:
-            return Path(tempfile.mkdtemp(dir=self._scratch))
-        if key not in self._setup_caches:
-            folder = self._setup_caches[key] = Path(tempfile.mkdtemp(dir=self._scratch))
-            timeout = benchmark.entry.get("setup_cache_timeout") or self._timeout
-            try:
-                self._once(
-                    "setup_cache", timeout, suite=str(self.suite.folder), name=benchmark.name, folder=str(folder)
-                )
-            except (CaseFailed, CaseSkipped) as error:
-                self._setup_caches[key] = type(error)(f"setup_cache: {error}")
-        cache = self._setup_caches[key]
-        if isinstance(cache, Exception):
-            raise cache
-        return cache
-
-    def _once(self, method: str, timeout: float, **arguments: Any) -> Any:
+    def _ask_new_worker(self, method: str, timeout: float, **arguments: Any) -> Any:
         worker = self._spawn()
         try:
             worker.send(method, **arguments)
@@ -149,12 +217,4 @@ class Side:
             worker.stop()
 
     def _spawn(self, *, fresh_peak: bool = False) -> WorkerProcess:
-        env = {**self.installation.env, SIZE_VARIABLE: self.suite.size}
-        return WorkerProcess(self.installation.python, env, self._scratch, fresh_peak=fresh_peak)
-
-    def _expected(self) -> dict[str, dict[str, Any]]:
-        return {
-            name: {"root": str(module.root), "files": dict(module.files)}
-            for name, module in self.installation.expected.items()
-            if name != self.suite.folder.name  # the suite takes this name, even from a library that ships one
-        }
+        return WorkerProcess(self.installation.python, self.env, self.scratch.root, fresh_peak=fresh_peak)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
+from mlperf_track.measure.runners import runner_for
+from mlperf_track.measure.runners.base import Runner
 from mlperf_track.model.benchmarks import Benchmark, Case, Selection
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.sizes import SIZES, in_size
+from mlperf_track.model.sizes import SIZES, in_size, size_from_environment
+from mlperf_track.project import Project
 
 
 @dataclass(frozen=True)
@@ -20,18 +22,19 @@ class Target:
 
 @dataclass(frozen=True)
 class SuiteOptions:
-    folder: Path
+    runner: Runner
     size: str
-    default_timeout: float
-    share_process: bool
+
+    @property
+    def default_timeout(self) -> float:
+        return self.runner.config.settings.timeout or self.runner.default_timeout
 
     def timeout(self, benchmark: Benchmark) -> float:
         return float(benchmark.entry.get("timeout") or self.default_timeout)
 
-    def may_share_process(self, benchmark: Benchmark) -> bool:
-        """Peak memory is the whole process's, so it never may."""
-        declared = benchmark.entry.get("shares_process", self.share_process)
-        return bool(declared) and benchmark.entry.get("type") != "peakmemory"
+
+def suite_options(project: Project, size: str | None = None) -> SuiteOptions:
+    return SuiteOptions(runner_for(project.config), size_from_environment(size))
 
 
 def select(benchmarks: Sequence[Benchmark], selection: Selection, size: str) -> list[Target]:

@@ -68,6 +68,22 @@ class Benchmark:
         return float(self.attribute("ops", index) or 1)
 
 
+@dataclass(frozen=True)
+class Listing:
+    """What a runner finds at one commit."""
+
+    benchmarks: list[Benchmark] = field(default_factory=list)
+    broken: Mapping[str, str] = field(default_factory=dict)  # an entry's `module` → why it doesn't import
+
+    @classmethod
+    def of(cls, content: Mapping[str, Any]) -> "Listing":
+        return cls([Benchmark(entry) for entry in content["benchmarks"]], content["broken"])
+
+    def __add__(self, other: "Listing") -> "Listing":
+        by_name = {benchmark.name: benchmark for benchmark in (*self.benchmarks, *other.benchmarks)}
+        return Listing(list(by_name.values()), {**self.broken, **other.broken})
+
+
 def device_of(case: Case, param_names: tuple[str, ...]) -> str | None:
     device = dict(zip(param_names, case.params, strict=False)).get("device")
     return None if device is None else device.strip("'\"")

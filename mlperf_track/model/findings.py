@@ -98,6 +98,7 @@ class Round:
     overhead: float = 0.0  # seconds for everything else: processes, setup and warm-up
     noise: float = 0.0  # the standard error of head / base, from the round's own samples
     varied_input: bool = False  # the sides made their input themselves, and it differed
+    one_at_a_time: bool = False  # whole processes took turns, since both didn't fit in memory
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,7 @@ class Settings:
     script: str | None = None
     command: str | None = None
     metrics: tuple[Metric, ...] = ()
+    memory: bool = False  # their peak memory too
     # What the measured environment needs besides the library
     with_packages: tuple[str, ...] = ()  # "with" in the config; `.[extra]` names the library's own extras
     with_requirements: tuple[str, ...] = ()
@@ -68,6 +69,19 @@ class Config:
     show_commit_url: str = ""
     settings: Settings = field(default_factory=Settings)
     asv: Mapping[str, Any] = field(default_factory=dict)  # the file as written
+    triage_dir: Path | None = None  # where that isn't `folder`
+    own_folder: Path | None = None  # without a config file: it holds all that we write, and ignores itself
+
+    @property
+    def can_measure(self) -> bool:
+        return self.path is not None or self.settings.runner != "asv"
+
+
+def parse_duration(value: str, option: str) -> float:
+    part = r"(\d+(?:\.\d+)?) *([smh])(?:ec|in)? *"
+    if not re.fullmatch(f"(?:{part})+", value):
+        raise TrackError(f"{option} needs a time with its unit, such as 90s, 30m or 1h30m, not {value!r}")
+    return sum(float(number) * {"s": 1, "m": 60, "h": 3600}[unit] for number, unit in re.findall(part, value))
 
 
 def parse_threshold(value: str | float) -> float:

@@ -43,7 +43,8 @@ def discover_targets(
 
     benchmarks = session.discovery.at_first_working(attempts())
     targets = select(benchmarks, selection, session.local.suite.size)
-    session.project.store.save_benchmarks(benchmarks)
+    is_tip = commits[-1].hash in session.project.repository.hashes(None)[-1:]
+    session.discovery.store(benchmarks, is_whole_suite=is_tip and selection == Selection())
     return targets
 
 

@@ -131,7 +131,7 @@ class Catalog:
 
 
 def save_listing(writer: Writer, benchmarks: Iterable[Benchmark], *, replace_suite: bool) -> None:
-    """Add entries. With `replace_suite` the others go, as in asv, except for imported ones."""
+    """Add entries. With `replace_suite` the other asv benchmarks go, as in asv. An import replaces only imports."""
     path = writer.folder / LISTING
     try:
         old = _read_listing(path)
@@ -139,12 +139,16 @@ def save_listing(writer: Writer, benchmarks: Iterable[Benchmark], *, replace_sui
         writer.keep_damaged(path, error)
         old = {}
     new = {benchmark.name: dict(benchmark.entry) for benchmark in benchmarks}
-    if replace_suite:
-        entries = {name: entry for name, entry in old.items() if entry.get("imported")} | new
-    else:
-        entries = old | {name: entry for name, entry in new.items() if old.get(name, entry).get("imported")}
+    kept = {name: entry for name, entry in old.items() if not replace_suite or _is_foreign(entry)}
+    measured = {name for name, entry in kept.items() if not entry.get("imported")}
+    entries = kept | {name: entry for name, entry in new.items() if not (entry.get("imported") and name in measured)}
     remember_versions(writer, [*old.values(), *new.values()])
     writer.write(path, json.dumps(entries | {"version": _LISTING_VERSION}, indent=4, sort_keys=True))
+
+
+def _is_foreign(entry: Mapping[str, Any]) -> bool:
+    """Imported, or of another runner than asv's."""
+    return bool(entry.get("imported") or entry.get("runner"))
 
 
 def remember_versions(writer: Writer, entries: Iterable[Mapping[str, Any]]) -> None:

@@ -14,7 +14,8 @@ import msgspec
 
 from mlperf_track.model.addresses import is_url
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.settings import Config, Settings, parse_threshold
+from mlperf_track.model.settings import Config, Settings, parse_duration, parse_threshold
+from mlperf_track.model.suite_choice import check_suite_settings
 from mlperf_track.store.files import MAX_SETTINGS_BYTES, DamagedFileError, check_version, read_text
 
 log = logging.getLogger(__name__)
@@ -43,7 +44,8 @@ _ASV_KEYS: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(("build_command", "install_command", "uninstall_command"), _COMMANDS),
     "branches": (list[str | None], "a list of branch names"),
 }
-_OUR_KEYS = tuple(field.name for field in dataclasses.fields(Settings))
+_OUR_KEYS = tuple(field.name.removesuffix("_packages") for field in dataclasses.fields(Settings))
+_ONE_OR_MORE = ("pytest", "with", "with_requirements")
 
 
 def load_config(path: Path | None) -> Config:
@@ -163,15 +165,16 @@ def _settings(given: Mapping[str, Any]) -> Settings:
     values = {key: value for key, value in given.items() if value is not None}
     if "threshold" in values:
         values["threshold"] = parse_threshold(values["threshold"])
+    if isinstance(values.get("timeout"), str):
+        values["timeout"] = parse_duration(values["timeout"], "'timeout'")
+    values |= {key: [values[key]] for key in _ONE_OR_MORE if isinstance(values.get(key), str)}
+    if "with" in values:
+        values["with_packages"] = values.pop("with")
     try:
         settings = msgspec.convert(values, Settings)
     except ValueError as error:
         raise TrackError(str(error).replace("`$.", f"`{OUR_KEY}.")) from None
-    for pattern in settings.higher_is_better:
-        try:
-            re.compile(pattern)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise TrackError(f"{pattern!r} in 'higher_is_better' is not a regular expression: {error}") from None
+    check_suite_settings(settings)
     _check_renames(settings.renames)
     return settings
 

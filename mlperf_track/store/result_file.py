@@ -19,8 +19,9 @@ from mlperf_track.store.files import DamagedFileError, check_version, read_objec
 RESULTS_VERSION = 2
 MAX_MAGNITUDE = 1e300  # of a value
 STATISTICS = ("stats_ci_99_a", "stats_ci_99_b", "stats_q_25", "stats_q_75", "stats_number", "stats_repeat")
-COLUMNS = ("result", "params", "version", "started_at", "duration", *STATISTICS, "samples", "profile")
-_PER_CASE = ("result", *STATISTICS, "samples")
+MEAN = "stats_mean"  # ours. asv accepts any column whose name starts like this
+COLUMNS = ("result", "params", "version", "started_at", "duration", *STATISTICS, "samples", "profile", MEAN)
+_PER_CASE = ("result", *STATISTICS, "samples", MEAN)
 _LONGEST_ENV_NAME = 127
 _VERSION_1_TABLES = {
     "version": "benchmark_version",

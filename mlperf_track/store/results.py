@@ -16,7 +16,15 @@ from mlperf_track.store.catalog import remember_versions, save_listing
 from mlperf_track.store.files import DamagedFileError
 from mlperf_track.store.parsed import Parsed
 from mlperf_track.store.records import RecordKind
-from mlperf_track.store.result_file import Cell, ResultFile, notes_path, result_path, result_paths, sample_statistics
+from mlperf_track.store.result_file import (
+    MEAN,
+    Cell,
+    ResultFile,
+    notes_path,
+    result_path,
+    result_paths,
+    sample_statistics,
+)
 from mlperf_track.store.updating import Update, is_same_version
 from mlperf_track.store.upgrades import tells_of_timeout, upgrade_comparison, upgrade_explanation
 from mlperf_track.store.writer import Writer, writing
@@ -79,10 +87,10 @@ class ResultStore:
         self.writes += 1
         return writing(self.folder)
 
-    def save_benchmarks(self, benchmarks: Sequence[Benchmark]) -> None:
-        """List the whole suite as it is now."""
+    def save_benchmarks(self, benchmarks: Sequence[Benchmark], *, replace_suite: bool = True) -> None:
+        """With `replace_suite`, they are the whole asv suite as it is now."""
         with self._writing() as writer:
-            save_listing(writer, benchmarks, replace_suite=True)
+            save_listing(writer, benchmarks, replace_suite=replace_suite)
 
     def save_measurements(
         self, testbed: Testbed, commit: Commit, benchmark: Benchmark, measurements: Sequence[Measurement]
@@ -173,7 +181,7 @@ def _cell(measurement: Measurement) -> Cell:
         return {"result": math.nan if measurement.state is State.SKIPPED else None}
     cell: Cell = {"result": float(measurement.value)}
     if samples := [float(sample) for sample in measurement.samples]:
-        cell |= sample_statistics(samples, measurement.number or 1) | {"samples": samples}
+        cell |= sample_statistics(samples, measurement.number or 1) | {"samples": samples, MEAN: measurement.mean}
     return cell
 
 
@@ -195,4 +203,5 @@ def _measurement(case: Case, state: State, cell: Cell, reason: Reason | None) ->
         float(cell["result"]),
         tuple(samples) if isinstance(samples, list) else (),
         cell.get("stats_number"),
+        mean=mean if isinstance(mean := cell.get(MEAN), float) else None,
     )

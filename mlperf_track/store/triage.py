@@ -91,7 +91,8 @@ def triage_path(config: Config) -> Path:
     """`triage.toml` beside the config. A project that is tracked in `results-x` has `triage-x.toml`."""
     configured = Path(config.asv.get("results_dir") or "results").name
     name = config.results_dir.name
-    return config.folder / f"triage{name.removeprefix(configured) if name.startswith(f'{configured}-') else ''}.toml"
+    suffix = name.removeprefix(configured) if name.startswith(f"{configured}-") else ""
+    return (config.triage_dir or config.folder) / f"triage{suffix}.toml"
 
 
 def load_decisions(config: Config) -> Decisions:

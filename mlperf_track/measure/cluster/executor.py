@@ -12,7 +12,7 @@ from mlperf_track.measure.cluster.connection import Cluster, Worker
 from mlperf_track.measure.cluster.dispatch import Batch
 from mlperf_track.measure.cluster.messages import Discovered, DiscoverJob, Job
 from mlperf_track.measure.jobs import CompareJob, Measured, RunJob
-from mlperf_track.model.benchmarks import Benchmark, RunFacts, Testbed
+from mlperf_track.model.benchmarks import Listing, RunFacts, Testbed
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.findings import Comparison
 from mlperf_track.store.files import read_object
@@ -39,8 +39,8 @@ class ClusterExecutor:
     def capacity(self) -> int:
         return len(self._cluster.wait_for(self._workers))
 
-    def discover(self, commit: str) -> list[Benchmark]:
-        return [found for found in self._results([DiscoverJob(commit)]) if isinstance(found, Discovered)][-1].benchmarks
+    def discover(self, commit: str) -> Listing:
+        return [found for found in self._results([DiscoverJob(commit)]) if isinstance(found, Discovered)][-1].listing
 
     def run(self, jobs: Sequence[RunJob]) -> Iterator[Measured | RunFacts]:
         shares = math.ceil(self.capacity / len(jobs)) if jobs else 1

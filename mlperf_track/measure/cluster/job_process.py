@@ -21,7 +21,7 @@ from mlperf_track.measure.environments import environments
 from mlperf_track.measure.envs.base import digest
 from mlperf_track.measure.jobs import RunJob
 from mlperf_track.measure.local import LocalExecutor
-from mlperf_track.measure.session import suite_options
+from mlperf_track.measure.suite import suite_options
 from mlperf_track.model.errors import TrackError
 from mlperf_track.project import Project
 
@@ -33,7 +33,9 @@ class ShippedProject(Project):
         delivery = folder / "shipments" / name
         delivery.touch()
         shipment: Shipment = pickle.loads((delivery / "shipment.pickle").read_bytes())
-        config = moved_config(shipment, delivery / "files", folder / "env" / digest(str(shipment.config.path)))
+        config = moved_config(
+            shipment, delivery / "files", folder / "env" / digest(str(shipment.config.path or shipment.config.folder))
+        )
         super().__init__(config, releases=shipment.releases, slug=shipment.slug)
         self._objects = folder / "histories" / shipment.history
         self._channel = channel

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from mlperf_track.measure.jobs import CompareJob, RunJob
-from mlperf_track.model.benchmarks import Benchmark
+from mlperf_track.model.benchmarks import Listing
 
 TOPIC = "mlperf-track"  # of Dask's events
 RESOURCE = "mlperf-track"  # each worker has one, and each job takes it
@@ -32,7 +32,7 @@ class Started:
 
 @dataclass(frozen=True)
 class Discovered:
-    benchmarks: list[Benchmark]
+    listing: Listing
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from mlperf_track.history.command import run_git, without_credentials
 from mlperf_track.measure.envs.base import digest
+from mlperf_track.measure.runners import runner_for
+from mlperf_track.measure.runners.base import files_under
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.settings import Config
 from mlperf_track.project import Project
@@ -18,7 +20,6 @@ from mlperf_track.store.files import MEGABYTE
 
 MAX_BYTES = 256 * MEGABYTE  # it travels as one message
 _BESIDE_CONFIG = ("pyproject.toml", "uv.toml", "environment.yml")  # the installers read these
-_NEVER_SENT = ("__pycache__", ".git")
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,10 @@ class Shipment:
 
 def pack(project: Project) -> Shipment:
     config, repository = project.config, project.repository
-    paths = sorted({file for path in _needed(config) for file in _files(path, config)})
+    paths = sorted({file for path in _needed(config) for file in files_under(path, config)})
     if (size := sum(path.stat().st_size for path in paths)) > MAX_BYTES:
         raise TrackError(
-            f"{config.benchmark_dir} is too large to send to workers ({size // MEGABYTE} MB, over "
+            f"the suite is too large to send to workers ({size // MEGABYTE} MB, over "
             f"{MAX_BYTES // MEGABYTE}): let the benchmarks download their data"
         )
     refs = repository.git("for-each-ref", "--format=%(refname) %(objectname)", "refs/tags", "refs/replace")
@@ -71,17 +72,10 @@ def _needed(config: Config) -> Iterator[Path]:
     steps = (config.asv.get(f"{step}_command") or [] for step in ("build", "install", "uninstall"))
     commands = " ".join(step if isinstance(step, str) else " ".join(step) for step in steps)
     named = re.findall(r"""\{conf_dir\}/([^\s"']+)""", commands)
-    yield config.benchmark_dir
+    yield from runner_for(config).paths()
+    yield from (config.folder / name for name in config.settings.with_requirements)
     for name in filter(None, (*_BESIDE_CONFIG, config.settings.pins, config.asv.get("conda_environment_file"), *named)):
         yield Path(os.path.normpath(config.folder / name))
-
-
-def _files(path: Path, config: Config) -> Iterator[Path]:
-    outputs = (config.results_dir, config.html_dir, config.env_dir)  # also those of --repo, with a suffix
-    if path.is_file():
-        yield path
-    elif path.is_dir() and not any(path == folder or str(path).startswith(f"{folder}-") for folder in outputs):
-        yield from (file for child in path.iterdir() if child.name not in _NEVER_SENT for file in _files(child, config))
 
 
 def unpack(shipment: Shipment, folder: Path) -> None:
@@ -117,16 +111,16 @@ def moved(path: Path, root: Path) -> Path:
 
 def moved_config(shipment: Shipment, root: Path, env_dir: Path) -> Config:
     config = shipment.config
-    assert config.path is not None
     pins = config.settings.pins and os.path.relpath(config.folder / config.settings.pins, config.folder)
     return replace(
         config,
-        path=moved(config.path, root),
+        path=config.path and moved(config.path, root),
         folder=moved(config.folder, root),
         repo=str(moved(shipment.repository, root)),
         benchmark_dir=moved(config.benchmark_dir, root),
         results_dir=moved(config.results_dir, root),
         html_dir=moved(config.html_dir, root),
         env_dir=env_dir,
+        own_folder=None,
         settings=replace(config.settings, pins=pins),
     )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import cProfile
 import functools
-import gc
 import hashlib
 import inspect
 import re
@@ -15,7 +14,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any, Callable, Iterator
 
-Call = Callable[[], Any]
+from .case import Call, no_collection
 
 OVERHEAD_CALLS = 100
 OVERHEAD_TRIES = 3
@@ -113,14 +112,9 @@ def _profiler(cpu_time: bool, builtins: bool) -> cProfile.Profile:
 @contextlib.contextmanager
 def _as_timed(clock: Call) -> Iterator[None]:
     """Like timeit: no garbage collection, and a clock that may first wait for a device."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
+    with no_collection():
         clock()
         yield
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _describe(entry: Any, number: int, overhead: float) -> dict[str, Any]:

@@ -1,121 +1,111 @@
-"""Answer the tracker's requests: a JSON line each, naming a method of `Service`."""
+"""Answer the tracker's requests: a JSON line each, naming a method of `Worker` or, while one is open, of `OpenCase`."""
 
 from __future__ import annotations
 
 import contextlib
+import importlib
 import json
 import os
-import platform
-import time
-import traceback
-from typing import Any
+import sys
+from pathlib import Path
+from typing import Any, Callable
 
-from . import provenance, runner_adapter
-from .affinity import on_core
-
-WARMUP_SECONDS = 0.03  # shorter than asv's, since both sides of a pair keep warming at the same pace
-SAMPLE_SECONDS = 0.003  # about one scheduler time slice, so that many samples escape preemption
+from . import failures, forking
+from .case import PreparedCase, RunnerModule, Skipped
+from .open_case import OpenCase, python_version
 
 
-class Service:
-    def __init__(self) -> None:
-        self._case: runner_adapter.LoadedCase | None = None
-        self._until_close = contextlib.ExitStack()
+class Channel:
+    def __init__(self, request_fd: int, reply_fd: int) -> None:
+        for descriptor in (request_fd, reply_fd):
+            os.set_inheritable(descriptor, False)
+        self._requests = os.fdopen(request_fd)
+        self._replies = os.fdopen(reply_fd, "w")
 
-    @property
-    def case(self) -> runner_adapter.LoadedCase:
-        assert self._case is not None, "no case is open"
-        return self._case
+    def receive(self) -> tuple[str, dict[str, Any]]:
+        """The method is empty once the tracker has finished with this process."""
+        line = self._requests.readline()
+        request: dict[str, Any] = json.loads(line) if line else {"method": "", "arguments": {}}
+        return request["method"], request["arguments"]
+
+    def answer(self, work: Callable[[], Any]) -> None:
+        try:
+            result = work()
+            forking.check_process()
+            reply = json.dumps({"result": result}, default=float)
+        except Skipped as skip:
+            reply = json.dumps({"skipped": str(skip)})
+        except Exception as error:
+            reply = json.dumps(failures.reply_for(error))
+        except BaseException:
+            forking.end_if_forked()
+            raise
+        forking.end_if_forked(1)
+        for stream in (sys.stdout, sys.stderr):  # the tracker reads what was printed when the reply arrives
+            with contextlib.suppress(Exception):
+                stream.flush()
+        self._replies.write(reply + "\n")
+        self._replies.flush()
+
+
+class Worker:
+    def __init__(self, channel: Channel, lifeline: int) -> None:
+        self._channel = channel
+        self._lifeline = lifeline
+
+    def serve(self) -> None:
+        while True:
+            method, arguments = self._channel.receive()
+            if not method:
+                return
+            if method == "open":
+                self._open(**arguments)
+            else:
+                self._channel.answer(lambda: getattr(self, method)(**arguments))  # noqa: B023 (called at once)
 
     def python(self) -> str:
-        return f"{platform.python_implementation()} {platform.python_version()}"
+        return python_version()
 
-    def discover(self, suite: str) -> Any:
-        return runner_adapter.discover(suite)
-
-    def setup_cache(self, suite: str, name: str, folder: str) -> None:
+    def ask_runner(self, runner: str, function: str, folder: str, arguments: dict[str, Any]) -> Any:
         os.chdir(folder)
-        runner_adapter.write_setup_cache(suite, name)
+        return getattr(_runner(runner), function)(**arguments)
 
-    def open(self, suite: str, name: str, params: list[str], folder: str) -> None:
+    def preload(self, runner: str, suite: dict[str, Any], case: dict[str, Any], folder: str) -> str:
+        """Returns why the cases can't be forked from this process; empty if they can."""
         os.chdir(folder)
-        self._case = runner_adapter.LoadedCase(suite, name, params)
-        self._case.set_up()
+        before = set(Path().iterdir())
+        _runner(runner).preload(suite, case)
+        if set(Path().iterdir()) != before:
+            return "importing wrote to the working folder, which each case gets anew"
+        return forking.obstacle()
 
-    def run(self) -> Any:
-        return self.case.run()
+    def _open(self, runner: str, suite: dict[str, Any], case: dict[str, Any], folder: str, fork: bool) -> None:
+        """The one answer given here is to `close`, or to `open` itself if the case never got ready."""
 
-    def warm_up(self) -> dict[str, float]:
-        """Returns how many calls make a sample, the wall time of one with its setup, and whether one core is enough."""
-        asked = self.case.warmup_time
-        deadline = time.perf_counter() + (WARMUP_SECONDS if asked < 0 else asked)
-        number = self.case.fixed_number or 1
-        while True:
-            start = time.perf_counter()
-            one_core = self.case.sample(number)[1] is not None
-            end = time.perf_counter()
-            if end - start < SAMPLE_SECONDS / 2 and not self.case.fixed_number:
-                number *= 2
-            elif end >= deadline:
-                return {"number": number, "call_seconds": (end - start) / number, "one_core": one_core}
+        def run_case() -> None:
+            os.chdir(folder)
+            _runner(runner).run_case(suite, case, self._serve_case)
 
-    def hold_core(self, core: int) -> None:
-        self._until_close.enter_context(on_core(core))
+        if fork:
+            forking.run_forked(lambda: self._channel.answer(run_case), self._lifeline)
+        else:
+            self._channel.answer(run_case)
 
-    def sample(self, number: int) -> tuple[float, float | None]:
-        return self.case.sample(number)
-
-    # What only `explain` needs is imported late, so that it adds nothing to a measured process's memory.
-
-    def profile(self, number: int, cpu_time: bool, builtins: bool = False) -> list[dict[str, Any]]:
-        from . import profiling
-
-        return profiling.profile_functions(self.case.fresh_call, self.case.clock, number, cpu_time, builtins)
-
-    def operators(self) -> dict[str, tuple[float, int]]:
-        from . import profiling
-
-        return profiling.profile_operators(self.case.fresh_call, self.case.clock)
-
-    def runtime(self) -> dict[str, Any]:
-        from . import profiling
-
-        return {
-            "cpu_time_overhead": profiling.call_overhead(cpu_time=True),
-            "roots": profiling.import_roots(),
-            "system": {"python": self.python(), **profiling.thread_counts()},
-        }
-
-    def output(self, folder: str) -> Any:
-        from . import outputs
-
-        return outputs.capture(self.case.fresh_call()(), folder)
-
-    def verify(self, expected: dict[str, dict[str, Any]]) -> dict[str, str]:
-        return provenance.verify(expected)
-
-    def close(self) -> None:
-        self._until_close.close()
-        case, self._case = self._case, None
-        if case is not None:
-            case.tear_down()
+    def _serve_case(self, prepared: PreparedCase) -> None:
+        self._channel.answer(lambda: None)
+        with OpenCase(prepared) as case:
+            while True:
+                method, arguments = self._channel.receive()
+                if method in ("close", ""):
+                    return
+                self._channel.answer(lambda: getattr(case, method)(**arguments))  # noqa: B023 (called at once)
 
 
-def serve(request_fd: int, reply_fd: int) -> None:
-    service = Service()
-    for descriptor in (request_fd, reply_fd):
-        os.set_inheritable(descriptor, False)
-    with os.fdopen(request_fd) as requests, os.fdopen(reply_fd, "w") as replies:
-        for line in requests:
-            replies.write(_answer(service, json.loads(line)) + "\n")
-            replies.flush()
+def _runner(name: str) -> RunnerModule:
+    module: Any = importlib.import_module(f"{__package__}.runners.{name}")
+    return module  # type: ignore[no-any-return]
 
 
-def _answer(service: Service, request: dict[str, Any]) -> str:
-    try:
-        return json.dumps({"result": getattr(service, request["method"])(**request["arguments"])}, default=float)
-    except runner_adapter.SKIPS as skip:
-        return json.dumps({"skipped": str(skip) or "the benchmark raised SkipNotImplemented"})
-    except Exception as error:
-        summary = f"{type(error).__name__}: {error}".strip().splitlines()[0]
-        return json.dumps({"error": f"{summary}\n{traceback.format_exc()}"})
+def serve(request_fd: int, reply_fd: int, lifeline: int) -> None:
+    with contextlib.suppress(BrokenPipeError):  # the tracker has gone
+        Worker(Channel(request_fd, reply_fd), lifeline).serve()

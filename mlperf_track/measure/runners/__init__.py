@@ -1,0 +1,11 @@
+"""The tracker's half of each runner: where cases come from. Everything above knows only cases."""
+
+from mlperf_track.measure.runners.asv_classes import AsvRunner
+from mlperf_track.measure.runners.base import Runner
+from mlperf_track.model.settings import Config
+
+_RUNNERS: dict[str, type[Runner]] = {"asv": AsvRunner}
+
+
+def runner_for(config: Config) -> Runner:
+    return _RUNNERS[config.settings.runner](config)

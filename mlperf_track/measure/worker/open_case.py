@@ -1,0 +1,84 @@
+"""What the tracker can ask of a case that is set up, whatever its runner."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import platform
+import statistics
+import time
+from typing import Any
+
+from . import provenance
+from .affinity import on_core
+from .case import PreparedCase
+
+
+class OpenCase(contextlib.ExitStack):
+    def __init__(self, case: PreparedCase) -> None:
+        super().__init__()
+        self._case = case
+        self._collections_at_start = _collections()
+
+    def run(self, with_mean: bool = False) -> Any:
+        result = self._case.run()
+        if with_mean and isinstance(result, dict) and result.pop("may_sample_more", False):
+            result["mean_over_median"] = self._case.mean_over_median(statistics.median(result["samples"]))
+        return result
+
+    def first_call(self) -> dict[str, Any]:
+        """Its own time, its wall time with any setup, and how the benchmark asks to be sampled."""
+        start = time.perf_counter()
+        timed, free = self._case.sample(1)
+        return {
+            "seconds": timed,
+            "call_seconds": time.perf_counter() - start,
+            "one_core": free is not None,
+            "fixed_number": self._case.fixed_number,
+            "warmup_time": self._case.warmup_time,
+        }
+
+    def end_warm_up(self, core: int | None) -> None:
+        self.enter_context(on_core(core))
+        if _collections() != self._collections_at_start and not self._case.sets_up_each_call:
+            gc.collect()  # else the calls would pay for the full collection that imports and setup have made due
+
+    def sample(self, number: int) -> tuple[float, float | None]:
+        return self._case.sample(number)
+
+    def verify(self, expected: dict[str, dict[str, Any]]) -> dict[str, str]:
+        return provenance.verify(expected)
+
+    # What only `explain` needs is imported late, so that it adds nothing to a measured process's memory.
+
+    def profile(self, number: int, cpu_time: bool, builtins: bool = False) -> list[dict[str, Any]]:
+        from . import profiling
+
+        return profiling.profile_functions(self._case.fresh_call, self._case.clock, number, cpu_time, builtins)
+
+    def operators(self) -> dict[str, tuple[float, int]]:
+        from . import profiling
+
+        return profiling.profile_operators(self._case.fresh_call, self._case.clock)
+
+    def runtime(self) -> dict[str, Any]:
+        from . import profiling
+
+        return {
+            "cpu_time_overhead": profiling.call_overhead(cpu_time=True),
+            "roots": profiling.import_roots(),
+            "system": {"python": python_version(), **profiling.thread_counts()},
+        }
+
+    def output(self, folder: str) -> Any:
+        from . import outputs
+
+        return outputs.capture(self._case.fresh_call()(), folder)
+
+
+def _collections() -> int:
+    return sum(generation["collections"] for generation in gc.get_stats())
+
+
+def python_version() -> str:
+    return f"{platform.python_implementation()} {platform.python_version()}"

@@ -1,0 +1,1 @@
+"""The worker's half of each runner. `case.RunnerModule` says what a module here provides."""
