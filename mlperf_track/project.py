@@ -22,8 +22,9 @@ from mlperf_track.model.addresses import address, github_commit_url, is_url
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.settings import Config
 from mlperf_track.model.suite_choice import SuiteChoice
-from mlperf_track.store.files import ignored_folder, write_atomic
+from mlperf_track.store.files import ignored_folder
 from mlperf_track.store.lookup import find_config
+from mlperf_track.store.resolutions import Resolutions
 from mlperf_track.store.results import ResultStore
 
 log = logging.getLogger(__name__)
@@ -73,13 +74,14 @@ class Project:
 
     def resolution(self, key: str, resolve: Callable[[], list[str]]) -> list[str]:
         """The packages that a set of requirements gave the first time."""
-        path = self.cache / "resolutions" / f"{key}.txt"
-        if not path.exists():
-            write_atomic(path, "".join(f"{line}\n" for line in resolve()))
-        return path.read_text(encoding="utf-8").splitlines()
+        return self._resolutions.get(key, resolve)
 
     def resolutions(self) -> dict[str, list[str]]:
-        return {path.stem: self.resolution(path.stem, list) for path in self.cache.glob("resolutions/*.txt")}
+        return self._resolutions.all()
+
+    @property
+    def _resolutions(self) -> Resolutions:
+        return Resolutions(self.config.results_dir, self.cache)
 
     @cached_property
     def repository(self) -> Repository:

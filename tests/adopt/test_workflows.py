@@ -91,6 +91,8 @@ def test_a_pull_request_gets_one_comment_that_updates_itself(checkout, server):
     assert measuring.summary.read_text() == report
     older = Runner(server, flow, "compare", base_sha=base, head_sha=f"{head}~2")
     older.run("Compare with the merge base")
+    measuring.env["FAIL_ON"] = "slower,failed"
+    assert measuring.run("Compare with the merge base", succeeds=False).returncode == 1
     assert "Merge its base" in older.summary.read_text()
 
     others = [{"id": n, "user": {"login": "someone"}, "body": "<!-- mlperf-track --> quoted"} for n in range(100)]
@@ -112,7 +114,7 @@ def test_a_scheduled_walk_goes_on_from_the_results_branch(checkout, server):
     first = Runner(server, flow, "walk")
     first.run("Name the machine", "Fetch the results", "Walk", "Keep the results")
     kept = toy.git(bare, "ls-tree", "-r", "--name-only", branch).split()
-    assert {name.partition("/")[0] for name in kept if "/" in name} == {"github-actions"}
+    assert {name.partition("/")[0] for name in kept if "/" in name} == {"github-actions", "resolutions"}
     assert not any(TOKEN.encode() in path.read_bytes() for path in first.temp.rglob("config"))
     assert (first.workspace / first.steps[-1]["with"]["path"] / "index.html").is_file()
 
@@ -159,6 +161,14 @@ def test_issues_are_opt_in_and_their_job_has_no_code(checkout, tmp_path):
     init(tmp_path / "plain")
     assert "issues" not in json.dumps(workflow(tmp_path / "plain", "walk"))
     assert "opens no issues" in init(tmp_path / "plain", "--issues").stderr
+
+
+@pytest.mark.parametrize("runner", [{"pytest": ["perf"]}, {"script": "perf/test_a.py"}, {"command": "true"}])
+def test_the_workflows_leave_the_runner_to_the_config(tmp_path, runner):
+    (tmp_path / "asv.conf.json").write_text(json.dumps({"version": 1, "mlperf_track": runner}))
+    assert init(tmp_path).exit_code == 0
+    assert workflow(tmp_path, "compare")["env"]["CONFIG"] == "asv.conf.json"
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".github", "asv.conf.json"]
 
 
 def test_an_unreachable_remote_is_not_taken_for_a_first_walk(checkout, server):
