@@ -32,6 +32,7 @@ class Side:
         self.scratch = Scratch()
         self.env = {**self.scratch.variables(installation.env, installation.expected), SIZE_VARIABLE: suite.size}
         self.imported_from: dict[str, str] = {}
+        self.reported_facts: dict[str, str] = {}
         self._worker: WorkerProcess | None = None
         self._kept_for: tuple[Isolation, str] | None = None  # the cases that the worker can go on to
         self._timeout = suite.default_timeout
@@ -147,6 +148,7 @@ class Side:
     def finish(self) -> None:
         """Prove whose code ran, and tear the case down."""
         self.imported_from |= self.call("verify", expected=self.expected_modules())
+        self.reported_facts |= self.call("reported_facts")
         self._close()
 
     def abandon(self) -> None:

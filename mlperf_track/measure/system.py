@@ -30,6 +30,7 @@ def calibrate() -> float:
 def describe(side: Side, testbed: Testbed) -> dict[str, str]:
     env = side.installation.env
     return {
+        **side.reported_facts,
         "python": side.python_version(),
         **{key: testbed.machine[key] for key in ("cpu", "num_cpu", "os") if key in testbed.machine},
         **{name: env[name] for name in THREAD_VARIABLES if name in env},

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import os
 import platform
 import statistics
 import time
@@ -12,6 +13,8 @@ from typing import Any
 from . import provenance
 from .affinity import on_core
 from .case import PreparedCase
+
+FACT_PREFIX = "MLPERF_TRACK_FACT_"
 
 
 class OpenCase(contextlib.ExitStack):
@@ -48,6 +51,11 @@ class OpenCase(contextlib.ExitStack):
 
     def verify(self, expected: dict[str, dict[str, Any]]) -> dict[str, str]:
         return provenance.verify(expected)
+
+    def reported_facts(self) -> dict[str, str]:
+        """What only the case knows of its system, such as the version of a program that it runs."""
+        names = (name for name in os.environ if name.startswith(FACT_PREFIX))
+        return {name[len(FACT_PREFIX) :].lower(): os.environ[name] for name in names}
 
     # What only `explain` needs is imported late, so that it adds nothing to a measured process's memory.
 
