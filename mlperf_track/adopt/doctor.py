@@ -72,12 +72,12 @@ def _project(config_path: Path | None) -> tuple[Config | None, list[Check]]:
         project = open_project(config_path)
         config = project.config
         if config.path is None:
-            return None, [Check(topic, "config", "none in this folder", "mlperf-track init")]
+            return None, [Check(topic, "config", "none; only an asv suite needs one", "mlperf-track init")]
         names = ", ".join(environment.testbed.env_name for environment in environments(project))
     except TrackError as error:
         return None, [Check(topic, "config", str(error), "Correct it, or choose another with --config.")]
     checks = [Check(topic, "config", str(config.path)), Check(topic, "environments", names)]
-    if not (config.benchmark_dir / "__init__.py").is_file():
+    if config.settings.runner == "asv" and not (config.benchmark_dir / "__init__.py").is_file():
         remedy = "Add an empty one, correct benchmark_dir, or run mlperf-track init."
         checks.append(Check(topic, "suite", f"{config.benchmark_dir} has no __init__.py", remedy))
     return config, checks

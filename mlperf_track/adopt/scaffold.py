@@ -4,20 +4,23 @@ import json
 import os
 import shutil
 import tempfile
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from mlperf_track.adopt import existing_files
-from mlperf_track.adopt.bundled import CONFIG_NAME, SUITE_NAME, bundle_folder
+from mlperf_track.adopt.bundled import CONFIG_NAME, SUITE_NAME, TEMPLATES, bundle_folder, copy_suite
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.settings import Config
 from mlperf_track.store.config import OUR_KEY, load_config
 from mlperf_track.store.files import ignored_folder, write_atomic
+from mlperf_track.store.lookup import OWN_FOLDER
 
 # Inside a `benchmarks` that is taken. A new top-level package would break setuptools' search for the library's own.
 NESTED_NAME = "ml_suite"
 PINS_NAME = "requirements.txt"
+EXAMPLE_NAME = "example.py"
 
 
 @dataclass
@@ -33,20 +36,47 @@ class Changes:
             self.written.append(path)
 
 
-def scaffold(folder: Path, changes: Changes) -> Config:
+def scaffold(folder: Path, changes: Changes, *, minimal: bool = False, tests: Sequence[str] = ()) -> Config:
+    """`tests` are pytest's paths, as a config in `folder` writes them. With any, there is no asv suite."""
     folder.mkdir(parents=True, exist_ok=True)
+    fill = _write_example if minimal else copy_suite
     if path := existing_files.existing_config(folder):
         changes.kept.append(path)
         config = load_config(path)
-        _write_suite(config.benchmark_dir, changes)
+        if not tests and config.settings.runner == "asv":
+            _write_suite(config.benchmark_dir, fill, changes)
         return config
-    suite = _place_for_suite(folder / SUITE_NAME)
-    _write_suite(suite, changes)
-    changes.write(folder / CONFIG_NAME, json.dumps(_new_config(folder, suite), indent=4) + "\n")
+    suite = None if tests else _place_for_suite(folder / SUITE_NAME)
+    if suite:
+        _write_suite(suite, fill, changes)
+    content = _new_config(folder, suite)
+    if tests:
+        content[OUR_KEY] = {"pytest": list(tests)}
+    if (tests or minimal) and (folder / OWN_FOLDER).is_dir():  # go on from what was measured without a config
+        content |= {f"{name}_dir": f"{OWN_FOLDER}/{name}" for name in ("results", "html", "env")}
+    changes.write(folder / CONFIG_NAME, json.dumps(content, indent=4) + "\n")
     config = load_config(folder / CONFIG_NAME)
     if not config.env_dir.parent.exists():
         ignored_folder(config.env_dir.parent)
     return config
+
+
+def pytest_paths(given: Sequence[str], folder: Path) -> list[str]:
+    """From the working directory to `folder`. Each may end in a node id."""
+    paths = []
+    for text in given:
+        file, separator, test = text.partition("::")
+        path = Path(file).expanduser()
+        if not file or not path.exists():
+            raise TrackError(f"--pytest {text!r}: there is no such file or folder")
+        paths.append(os.path.relpath(path.resolve(), folder) + separator + test)
+    return paths
+
+
+def _write_example(suite: Path) -> None:
+    suite.mkdir()
+    (suite / "__init__.py").touch()
+    shutil.copyfile(TEMPLATES / EXAMPLE_NAME, suite / EXAMPLE_NAME)
 
 
 def _place_for_suite(usual: Path) -> Path:
@@ -60,7 +90,7 @@ def _place_for_suite(usual: Path) -> Path:
     raise TrackError(f"{place} is in the way of the suite: move it, or run init in another folder")
 
 
-def _write_suite(place: Path, changes: Changes) -> None:
+def _write_suite(place: Path, fill: Callable[[Path], None], changes: Changes) -> None:
     """Whole or not at all. Files added to another suite, or to another version of ours, would break it."""
     if not existing_files.is_free(place):
         changes.kept.append(place)
@@ -68,15 +98,17 @@ def _write_suite(place: Path, changes: Changes) -> None:
     place.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=place.parent, prefix=".init-") as scratch:
         copy = Path(scratch, SUITE_NAME)
-        no_bytecode = shutil.ignore_patterns("__pycache__")
-        shutil.copytree(bundle_folder() / SUITE_NAME, copy, ignore=no_bytecode, copy_function=shutil.copyfile)
+        fill(copy)
         copy.replace(place)
     changes.written.append(place)
 
 
-def _new_config(folder: Path, suite: Path) -> dict[str, Any]:
+def _new_config(folder: Path, suite: Path | None) -> dict[str, Any]:
     config: dict[str, Any] = json.loads((bundle_folder() / CONFIG_NAME).read_bytes())
-    config["benchmark_dir"] = suite.relative_to(folder).as_posix()
+    if suite:
+        config["benchmark_dir"] = suite.relative_to(folder).as_posix()
+    else:
+        del config["benchmark_dir"]
     ours = config.pop(OUR_KEY)
     root = existing_files.repository_root(folder)
     library = root and existing_files.library_folder(folder, root)
@@ -88,7 +120,9 @@ def _new_config(folder: Path, suite: Path) -> dict[str, Any]:
         config["project"] = existing_files.library_name(library)
         if library != root:
             config["repo_subdir"] = library.relative_to(root).as_posix()
-    has_pins = existing_files.is_our_suite(suite)
+    has_pins = suite is not None and existing_files.is_our_suite(suite)
+    if not (library or has_pins):
+        config["project"] = (root or folder).name
     if library or not has_pins:
         del config["build_command"]  # an empty one makes the repository a history of pins
     if has_pins:

@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from mlperf_track.cli.group import COMMANDS, main
+from mlperf_track.project import open_project
 from mlperf_track.store.config import load_config
 from tests import toy
 
@@ -102,6 +103,39 @@ def test_pytest_benchmarks_are_not_mixed_with_ours(library):
     assert contents(config.benchmark_dir) == contents(CHECKOUT / "benchmarks")
     assert config.settings.pins == "benchmarks/ml_suite/requirements.txt"
     assert len(list((library / "benchmarks").iterdir())) == 4
+
+
+def test_minimal_writes_an_example_that_runs(library):
+    assert "example.py call your own code" in init(library, "--minimal", "--github").stdout
+    assert set(contents(library / "benchmarks")) == {"__init__.py", "example.py"}
+    assert "mlperf_track" not in settings(library)
+    with (library / "benchmarks/example.py").open("a") as example:
+        example.write("import os; os.environ['MLPERF_TRACK_FACT_KALDI'] = '5.5'")
+    results = toy.Project(library, library, []).json("run")["results"]
+    assert [result["state"] for result in results] == ["measured"] * 2
+    (facts,) = open_project(library).store.facts(results[0]["commit"])
+    assert facts.system["kaldi"] == "5.5"
+
+
+def test_pytest_gets_only_a_config_with_paths_from_its_folder(library, monkeypatch):
+    (library / "perf").mkdir()
+    (library / "perf/test_a.py").touch()
+    monkeypatch.chdir(library / "perf")
+    assert "no such file" in init(library, "--pytest", "absent", code=2).stderr
+    assert "give only one" in init(library, "--pytest", ".", "--minimal", code=2).stderr
+    init(library, "--pytest", "./", "--pytest", "test_a.py::test_b[c/d]")
+    assert settings(library)["mlperf_track"] == {"pytest": ["perf", "perf/test_a.py::test_b[c/d]"]}
+    assert toy.git(library, "status", "--short").split() == ["??", "asv.conf.json", "??", "perf/"]
+    assert '"pytest": ["perf/test_a.py"]' in init(library, "--pytest", "test_a.py").stdout
+    init(library, "--github")
+    assert not (library / "benchmarks").exists()
+
+
+def test_a_config_goes_on_from_what_was_measured_without_one(library):
+    (library / ".mlperf-track").mkdir()
+    (library / ".mlperf-track/triage.toml").touch()
+    assert "triage.toml beside the config" in init(library, "--pytest", str(library)).stdout
+    assert load_config(library).results_dir == library / ".mlperf-track/results"
 
 
 def test_an_asv_suite_gets_only_a_config(library):
