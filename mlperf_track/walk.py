@@ -1,7 +1,7 @@
 """The main job: sample a history, bisect where levels differ, confirm, and publish."""
 
 import logging
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from mlperf_track.analysis.changes import Analyses
@@ -16,8 +16,8 @@ from mlperf_track.model.series import Unfinished, Walk
 from mlperf_track.project import Project
 from mlperf_track.report.site.publish import publish_site
 from mlperf_track.report.text import counted
-from mlperf_track.search import coverage, sampling, suspects
-from mlperf_track.search.narrowing import narrow
+from mlperf_track.search import coverage, sampling
+from mlperf_track.search.following import follow_suspects
 from mlperf_track.search.spacing import longest_gap
 
 log = logging.getLogger(__name__)
@@ -105,7 +105,8 @@ class _Part:
         if left := sampling.commits_left(session, self._samples, targets):
             log.info("Step 1 of 4: measuring %s in %s", counted(left, "commit"), session.env_name)
             sampling.measure(session, self._samples, targets, budget.share(SAMPLING_SHARE))
-        self.unresolved = self._follow_suspects()
+        wanted = unmuted(session.project.config, targets)
+        self.unresolved = list(follow_suspects(session, self._commits, wanted, self._analyses.asked).unresolved)
         was_cut = any(each.cause is Obstacle.OUT_OF_TIME for each in self.unresolved)
         self.is_finished = not was_cut and not sampling.commits_left(session, self._samples, targets)
 
@@ -131,22 +132,3 @@ class _Part:
         if reached < len(self.targets):
             covered = f"{reached} of {len(self.targets)} cases at both ends of the range"
             log.warning("The budget covered %s in %s: walk again, or choose cases with -b", covered, env_name)
-
-    def _follow_suspects(self) -> list[Unresolved]:
-        """Each pass stores values and verdicts, which can bring out new suspects."""
-        session, commits = self._session, self._commits
-        wanted = unmuted(session.project.config, self.targets)
-        unresolved: list[Unresolved] = []
-        followed: set[Hashable] = set()
-        while True:
-            found = suspects.find(session, commits, wanted, self._analyses.asked())
-            # A tentative one is followed again once the detector backs it, since a reported change needs a verdict.
-            new = [span for span in found if span.key not in followed]
-            if not new:
-                return unresolved
-            followed |= {span.key for span in new} | {replace(span, tentative=True).key for span in new}
-            ranges = counted(len({span.ends for span in new}), "range")
-            log.info("Step 2 of 4: following up %s in %s", counted(len(new), "suspect"), ranges)
-            result = narrow(session, commits, new)
-            coverage.record_culprits(session, result.culprits, self.targets)
-            unresolved += result.unresolved

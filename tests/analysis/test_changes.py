@@ -191,3 +191,47 @@ def test_the_cache_gives_what_detection_would(folder, monkeypatch):
     assert analyse(folder.project()).changes == cold.changes
     folder.run(8, {"suite.time_a": 1})
     assert changes(folder) == [(8, 9, "regression", "candidate")]
+
+
+def test_a_branch_that_was_never_merged_is_no_baseline(folder):
+    folder.history(time_a=[1] * 16)
+    base = toy.git(folder.repo, "commit-tree", "-p", folder.hash(9), "-m", "Faster", "main^{tree}")
+    compare(folder, base, folder.hash(15), 2, adjacent=False)
+    assert analyse(folder.project()).changes == []
+
+
+def test_an_explanation_of_a_wider_range_is_not_a_commits_own(folder):
+    folder.history(time_a=DOUBLED)
+    folder.project().store.save_explanations([Explanation(CASE, folder.hash(3), folder.hash(8), notes=("all",))])
+    assert [change.explanation for change in analyse(folder.project()).changes] == [None]
+
+
+def test_a_confirmation_outlasts_an_edit_that_replaces_its_own_commits_value(folder):
+    folder.history(time_a=[1] * 8)
+    compare(folder, 7, 8, 2)
+    folder.run(8, {"suite.time_a": [[5.0], [], "v2"]})
+    assert changes(folder) == [(7, 8, "regression", "confirmed")]
+
+
+@pytest.mark.parametrize("fresh_clone", [False, True])
+def test_a_commit_that_a_force_push_removed_fails_no_gate(folder, fresh_clone):
+    folder.history(time_a=[1] * 32 + [2] * 8)
+    compare(folder, 31, 32, 2)
+    folder.cli("detect", "--fail-on-regression", code=1)
+    toy.git(folder.repo, "reset", "--hard", folder.hash(31))
+    if fresh_clone:
+        toy.git(folder.repo, "reflog", "expire", "--expire=now", "--all")
+        toy.git(folder.repo, "gc", "--prune=now")
+    folder.cli("detect", "--fail-on-regression")
+
+    toy.git(folder.repo, "commit", "--allow-empty", "-m", "The same again")
+    folder.run(41, {"suite.time_a": 2}, commit=toy.git(folder.repo, "rev-parse", "main"))
+    compare(folder, 31, toy.git(folder.repo, "rev-parse", "main"), 2)
+    folder.cli("detect", "--fail-on-regression", code=1)
+
+
+@pytest.mark.parametrize(("thresholds", "cause"), [({"(": "5%"}, "regular expression"), ({"a": 5}, "ambiguous")])
+def test_a_bad_entry_of_thresholds_is_named(folder, thresholds, cause):
+    folder.configure(thresholds=thresholds)
+    with pytest.raises(TrackError, match=f"in thresholds.*{cause}"):
+        changes(folder)

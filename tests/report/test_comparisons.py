@@ -1,5 +1,7 @@
+import json
+
 from mlperf_track.model.benchmarks import Case
-from mlperf_track.model.findings import Comparison, Verdict
+from mlperf_track.model.findings import Comparison, Estimator, Round, Verdict
 from mlperf_track.report.comparisons import ComparisonReport, render_comparison
 from mlperf_track.report.text import GITHUB_LIMIT
 
@@ -42,3 +44,18 @@ def test_names_stay_text():
 
 def test_unpaired_runs_say_so():
     assert "Unpaired" in rendered(result("a", Verdict.SAME, paired=False))
+
+
+def test_calls_are_stated_and_a_dearer_first_call_is_a_note_without_a_row():
+    def measured(name, head):
+        rounds = (Round(0.01, 0.01, calls=30, first_call=(0.03, head)),) * 4
+        return result(name, Verdict.SAME, rounds=rounds, estimator=Estimator.MEAN)
+
+    results = measured("compiles", 0.33), measured("steady", 0.031)
+    first, _ = json.loads(rendered(*results, output_format="json"))["results"]
+    assert (first["calls"], first["first_call"]) == (120, {"before": 0.03, "after": 0.33})
+    for output_format in ("table", "markdown"):
+        text = rendered(*results, output_format=output_format)
+        assert "No change in 2 benchmarks" in text
+        assert (text.count("120"), text.count("First call")) == (2, 1)
+        assert "First call of compiles: 0.03 s → 0.33 s" in text
