@@ -56,8 +56,7 @@ def analyse_timeline(
         positions = RowPositions(lane, timeline.comparisons, repository, commit_range)
         found = find_candidates(lane, rules, positions, cache)
         merge_evidence(found, evidence, positions)
-        if repository is not None and commit_range is None:  # a range names the commits that count
-            mark_removed(found, repository)
+        mark_removed(found, positions.removed)
         standing = {index: mark_undone(own, found.thresholds[index]) for index, own in found.changes.items()}
         weighed = with_remaining(standing, found, timeline)
         changes += _explained(weighed, lane, evidence)

@@ -28,6 +28,8 @@ class RowPositions:
         self._outside: set[str] = set()  # bases that lie before the range, or on another branch
         self.commits = {commit.hash: commit for commit in lane.commits}
         self.of: dict[str, float] = {commit: row for row, commit in enumerate(self._rows)}
+        # A range names the commits that count.
+        self.removed = _removed(lane, repository) if repository is not None and commit_range is None else set()
         pairs = {(each.base, each.head) for each in comparisons if each.testbed in lane.testbeds}
         if repository is not None and any(end not in self.of for pair in pairs for end in pair):
             with suppress(TrackError):  # without the tracked branch, only rows have a position
@@ -36,7 +38,8 @@ class RowPositions:
     def lies_in_history(self, comparison: Comparison) -> bool:
         """Else the difference that it shows could be the doing of commits that the report is not about."""
         in_order = self.of.get(comparison.base, math.inf) < self.of.get(comparison.head, -math.inf)
-        return in_order and (comparison.adjacent or comparison.base not in self._outside)
+        is_removed = comparison.base in self.removed or comparison.head in self.removed
+        return in_order and not is_removed and (comparison.adjacent or comparison.base not in self._outside)
 
     def unmeasured(self, previous: Commit, commit: Commit) -> int | None:
         start, end = self._in_history.get(previous.hash, -1), self._in_history.get(commit.hash, -1)
@@ -89,6 +92,18 @@ class RowPositions:
         for commit in ordered:
             position = positions[commit] = rows.get(commit, position + 1 / (len(ordered) + 1))
         return positions
+
+
+def _removed(lane: Lane, repository: Repository) -> set[str]:
+    """The rows whose commit a force-push removed: a fresh clone lacks it, and an older one has it under no ref."""
+    aside = {commit.hash for commit, position in zip(lane.commits, lane.positions, strict=True) if position < 0}
+    if len(aside) in (0, len(lane.commits)):  # with no row on the branch, the results are another history's
+        return set()
+    known = repository.lookup(aside)
+    tips = "".join(f"{commit.hash}\n" for commit in known.values())
+    unreachable = set(repository.git("rev-list", "--stdin", "--not", "--all", stdin=tips).split())
+    absent = set() if repository.is_shallow else aside - known.keys()
+    return absent | (aside & unreachable)
 
 
 def _reaches(repository: Repository, ancestor: str, commit: str) -> bool:

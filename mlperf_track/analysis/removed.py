@@ -1,47 +1,39 @@
-"""Changes at commits that a force-push removed. They stay on record, but are nobody's to mend."""
+"""Steps that rest on a commit which a force-push removed. They stay on record, but are nobody's to mend."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+import math
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
 from mlperf_track.analysis.candidates import LaneFindings
-from mlperf_track.history.git import Repository
-from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import Change, Status
+from mlperf_track.model.findings import Change
+from mlperf_track.stats.paired import relative_change
 
-REMARK = "No branch or tag holds this commit any more, so it counts as no open regression."
+REMARK = "It rests on a commit that no branch or tag holds any more, so it counts as no open regression."
 
 
-def mark_removed(found: LaneFindings, repository: Repository) -> None:
-    lane = found.lane
-    on_branch = lane.positions >= 0
-    if on_branch.all() or not on_branch.any() or not found.changes:  # with none, the results are another history's
+def mark_removed(found: LaneFindings, removed: Collection[str]) -> None:
+    if not removed:
         return
-    row_of = {commit.hash: row for row, commit in enumerate(lane.commits) if not on_branch[row]}
-    removed = _removed(row_of, repository)
-
-    def goes_on(index: int, change: Change) -> bool:
-        """A candidate only names the first value of a level. A rewritten commit may have brought it to the branch."""
-        row = row_of[change.commit.hash]
-        stop = next((level.stop for level in found.levels[index] if level.start <= row < level.stop), row)
-        has_value = np.isfinite(lane.values[row:stop, index])
-        return change.status is Status.CANDIDATE and bool((has_value & on_branch[row:stop]).any())
-
+    row_of = {commit.hash: row for row, commit in enumerate(found.lane.commits)}
+    is_kept = np.array([commit.hash not in removed for commit in found.lane.commits])
     for index, changes in found.changes.items():
+        kept_rows = np.flatnonzero(is_kept & np.isfinite(found.lane.values[:, index]))
         for place, change in enumerate(changes):
-            if change.commit.hash in removed and not goes_on(index, change):
+            if change.commit.hash not in removed and change.previous_commit.hash not in removed:
+                continue
+            earlier = kept_rows[kept_rows <= row_of[change.previous_commit.hash]]
+            later = kept_rows[kept_rows >= row_of[change.commit.hash]]
+            if not (len(earlier) and len(later) and _shows(found, index, earlier[-1], later[0], change)):
                 changes[place] = replace(change, removed=True, details={**change.details, "removed": REMARK})
 
 
-def _removed(commits: Iterable[str], repository: Repository) -> set[str]:
-    """A fresh clone lacks such a commit, and an older one still has it, under no ref."""
-    commits = set(commits)
-    with suppress(TrackError):
-        known = repository.lookup(commits)
-        tips = "".join(f"{commit.hash}\n" for commit in known.values())
-        unreachable = set(repository.git("rev-list", "--stdin", "--not", "--all", stdin=tips).split())
-        absent = set() if repository.is_shallow else commits - known.keys()
-        return absent | (commits & unreachable)
-    return set()
+def _shows(found: LaneFindings, index: int, earlier: int, later: int, change: Change) -> bool:
+    """Whether two rows that remain show the step too, as when a rewritten commit brought it back."""
+    before, after = (
+        next((level.value for level in found.levels[index] if level.start <= row < level.stop), None)
+        for row in (earlier, later)
+    )
+    size = relative_change(before, after)
+    return (size if change.after > change.before else -size) > math.log1p(found.thresholds[index])

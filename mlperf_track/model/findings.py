@@ -292,7 +292,7 @@ class Change:
     unmeasured: int | None = None  # commits between the two; None without the repository
     drift: bool = False  # spread over the range, not one step
     undone: bool = False  # a later change took the series back
-    removed: bool = False  # its commit, by a force-push
+    removed: bool = False  # it rests on a commit that a force-push removed
     remaining: float = 1.0  # of a regression, the share that is still there at the tip; 0 if not measured there
     triage: Triage | None = None
     evidence: Comparison | None = None

@@ -230,6 +230,15 @@ def test_a_commit_that_a_force_push_removed_fails_no_gate(folder, fresh_clone):
     folder.cli("detect", "--fail-on-regression", code=1)
 
 
+def test_a_removed_improvement_makes_no_regression_of_the_commit_after_it(folder):
+    folder.history(time_a=[2] * 20 + [1] * 10)
+    toy.git(folder.repo, "reset", "--hard", folder.hash(19))
+    for number in range(41, 51):
+        toy.git(folder.repo, "commit", "--allow-empty", "-m", f"Instead {number}")
+        folder.run(number, {"suite.time_a": 2 + number / 1e4}, commit=toy.git(folder.repo, "rev-parse", "main"))
+    assert [change.removed for change in analyse(folder.project()).changes] == [True, True]
+
+
 @pytest.mark.parametrize(("thresholds", "cause"), [({"(": "5%"}, "regular expression"), ({"a": 5}, "ambiguous")])
 def test_a_bad_entry_of_thresholds_is_named(folder, thresholds, cause):
     folder.configure(thresholds=thresholds)

@@ -6,9 +6,11 @@ from collections import Counter
 from dataclasses import replace
 
 import pytest
+from click.testing import CliRunner
 
 from mlperf_track import walk as walking
 from mlperf_track.analysis import changes
+from mlperf_track.cli import main
 from mlperf_track.measure.session import Options
 from mlperf_track.model.benchmarks import Selection
 from mlperf_track.project import open_project
@@ -94,16 +96,12 @@ def test_an_idle_walk_analyses_once_and_its_search_parses_each_file_once(project
     count(result_file, "read_object")
     count(records, "read_bytes")
     opened = open_project(project.config)
-    walking.walk(opened, None, Selection(), Options(), samples=20)
+    walking.walk(opened, None, Selection(), Options(), samples=20, explain=False)
     assert calls["load_timeline", opened] == calls["read_bytes", project.folder / "results" / "comparisons.jsonl"] == 1
     assert [times for (name, _), times in calls.items() if name == "read_object"] == [1] * 4
 
 
 def test_an_interrupted_walk_says_so_and_keeps_its_findings(project, monkeypatch):
-    from click.testing import CliRunner
-
-    from mlperf_track.cli import main
-
     def interrupt(*_):
         raise KeyboardInterrupt
 
