@@ -107,7 +107,7 @@ class _Part:
             sampling.measure(session, self._samples, targets, budget.share(SAMPLING_SHARE))
         wanted = unmuted(session.project.config, targets)
         self.unresolved = list(follow_suspects(session, self._commits, wanted, self._analyses.asked).unresolved)
-        was_cut = any(each.cause is Obstacle.OUT_OF_TIME for each in self.unresolved)
+        was_cut = not budget.left and any(each.cause is Obstacle.OUT_OF_TIME for each in self.unresolved)
         self.is_finished = not was_cut and not sampling.commits_left(session, self._samples, targets)
 
     def explain(self, budget: Budget) -> None:

@@ -100,6 +100,7 @@ class _Series:
         self._target = target
         self._limit = limit
         self._compared = compared
+        self._links = {ends: compared[ends] for ends in sorted(compared) if compared[ends].found_nothing}
 
     def suspects(self, best: Levels, means: Levels) -> list[Span]:
         jumps = self._jumps(best, LEAD_SHARE * self._limit)
@@ -139,9 +140,8 @@ class _Series:
         if direct := self._compared.get((low, high)):
             return direct.found_nothing
         change_up_to = {low: 0.0}
-        for start, end in sorted(self._compared):
-            link = self._compared[start, end]
-            if start in change_up_to and start < end and link.found_nothing:
+        for (start, end), link in self._links.items():
+            if start in change_up_to and start < end:
                 change_up_to.setdefault(end, change_up_to[start] + change_in(link))
         return high in change_up_to and abs(change_up_to[high]) < LEAD_SHARE * self._limit
 

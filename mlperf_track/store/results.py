@@ -5,7 +5,7 @@ import logging
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,12 +64,15 @@ def _read_reasons(notes: Path) -> Reasons:
     return {(r.case, r.version, State.SKIPPED if r.skipped else State.FAILED): r for r in reasons}
 
 
-def _read_result_file(path: Path) -> ResultFile | None:
+def _read_measurements(path: Path, commit_hash: str, benchmarks: Sequence[Benchmark]) -> list[list[Measurement]]:
+    """For each of the benchmarks."""
     try:
-        return ResultFile.read(path)
+        file = ResultFile.read(path)
     except DamagedFileError as error:
         log.warning("%s", error)
-        return None
+        return [[] for _ in benchmarks]
+    reasons = _read_reasons(notes_path(path))
+    return [list(_stored(file, benchmark, reasons)) if file.is_of(commit_hash) else [] for benchmark in benchmarks]
 
 
 class ResultStore:
@@ -78,8 +81,7 @@ class ResultStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.writes = 0  # by this process, so that it can tell whether what it derived from the store still holds
-        self._result_files = Parsed(_read_result_file)
-        self._reasons = Parsed(_read_reasons)
+        self._measurements = Parsed[dict[Hashable, list[Measurement]]](lambda _: {})
         self._comparisons = Parsed(_COMPARISONS.read)
         self._explanations = Parsed(_EXPLANATIONS.read)
 
@@ -127,10 +129,13 @@ class ResultStore:
         """What is stored for these versions. A NaN without a reason was not selected, and is left out."""
         found: dict[Case, Measurement] = {}
         for path in filter(Path.exists, result_paths(self.folder, testbed, commit_hash)):
-            file = self._result_files.of(path)
-            if file is not None and file.is_of(commit_hash):
-                reasons = self._reasons.of(notes_path(path))
-                found |= {one.case: one for benchmark in benchmarks for one in _stored(file, benchmark, reasons)}
+            # Only the benchmarks that were asked for are kept: whole files of a long history wouldn't fit in memory.
+            known = self._measurements.of(path)
+            wanted = {(commit_hash, b.name, b.version, repr(b.entry.get("params"))): b for b in benchmarks}
+            if unread := [key for key in wanted if key not in known]:
+                read = _read_measurements(path, commit_hash, [wanted[key] for key in unread])
+                known |= zip(unread, read, strict=True)
+            found |= {one.case: one for key in wanted for one in known[key]}
         return found
 
     def save_facts(self, facts: RunFacts) -> None:

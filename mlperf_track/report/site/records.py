@@ -1,5 +1,6 @@
 """Findings as the JSON that the pages read. Values stay in their stored unit; NaN and infinity become null."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -92,7 +93,7 @@ def reason_text(reason: str) -> str:
 
 def finding_record(finding: Comparison | Explanation) -> Record:
     """Its own fields, with the case's at the top level as in every other record."""
-    fields = dict(vars(finding))
+    fields = {field.name: getattr(finding, field.name) for field in dataclasses.fields(finding)}
     if isinstance(finding, Comparison):
         fields |= {"reason": reason_of(finding), "rounds": [(each.base, each.head) for each in finding.rounds]}
         del fields["inputs"], fields["packages"]
