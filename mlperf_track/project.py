@@ -22,6 +22,7 @@ from mlperf_track.model.addresses import address, github_commit_url, is_url
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.settings import Config
 from mlperf_track.model.suite_choice import SuiteChoice
+from mlperf_track.store.commits import measured_commits
 from mlperf_track.store.files import ignored_folder
 from mlperf_track.store.lookup import find_config
 from mlperf_track.store.resolutions import Resolutions
@@ -88,7 +89,8 @@ class Project:
         """Up to date with its remote or its package index."""
         if self.releases:
             path = self.cache / _generated(self.name)
-            update_releases(path, parse_requirement(self.releases), self.pythons(), self.config.folder)
+            requirement, stored = parse_requirement(self.releases), measured_commits(self.store)
+            update_releases(path, requirement, self.pythons(), self.config, stored)
             repository = self._open(path)
             if not repository.commits():
                 raise TrackError(f"no usable release matches '{self.releases}'")

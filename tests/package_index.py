@@ -2,18 +2,19 @@
 
 import hashlib
 import html
-import io
 import json
+import tempfile
 import threading
-import zipfile
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import unquote
 
 JSON_TYPE = "application/vnd.pypi.simple.v1+json"
 
 
 def wheel_bytes(name, version, files, requires=()):
-    from mlperf_track.measure.envs.wheels import _checksum
+    from mlperf_track.measure.envs.wheels import write_wheel
 
     info = f"{name}-{version}.dist-info"
     needs = "".join(f"Requires-Dist: {line}\n" for line in requires)
@@ -22,12 +23,9 @@ def wheel_bytes(name, version, files, requires=()):
         f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}",
         f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
     }
-    record = "".join(f"{path},sha256={_checksum(text.encode())},{len(text)}\n" for path, text in files.items())
-    stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w") as archive:
-        for path, text in {**files, f"{info}/RECORD": f"{record}{info}/RECORD,,\n"}.items():
-            archive.writestr(zipfile.ZipInfo(path), text)
-    return stream.getvalue()
+    with tempfile.TemporaryDirectory() as folder:
+        write_wheel(Path(folder, "wheel"), {path: text.encode() for path, text in files.items()})
+        return Path(folder, "wheel").read_bytes()
 
 
 class Index:
@@ -35,6 +33,7 @@ class Index:
         self.plain = plain
         self.packages = {}
         self.wheels = {}
+        self.refusals = iter(())  # statuses to answer with first
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self.server.index = self
         self.url = f"http://127.0.0.1:{self.server.server_port}/simple"
@@ -73,9 +72,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(self.do_HEAD())
 
     def do_HEAD(self):
-        index, name = self.server.index, self.path.strip("/").rpartition("/")[2]
+        index, name = self.server.index, unquote(self.path).strip("/").rpartition("/")[2]
         kind, body = index.page(name) if name in index.packages else ("application/zip", index.wheels.get(name, b""))
-        self.send_response(200 if body else 404)
+        self.send_response(next(index.refusals, 200 if body else 404))
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
         self.send_header("Cache-Control", "no-cache" if name in index.packages else "max-age=3600")

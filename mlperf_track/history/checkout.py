@@ -1,26 +1,33 @@
 """Private checkouts to build in."""
 
+import os
 import shutil
+import time
 from pathlib import Path
 
 from mlperf_track.history.command import GitError, run_git
 from mlperf_track.history.git import Repository
 from mlperf_track.model.errors import TrackError
 
+_RACY_SECONDS = 2
 
-def check_out(repository: Repository, commit_hash: str, folder: Path) -> None:
-    """Make `folder` hold exactly that commit, in a repository of its own. The caller has it locked."""
+
+def check_out(repository: Repository, commit_hash: str, folder: Path, fresh: bool = False) -> None:
+    """Make `folder` hold exactly that commit, in a repository of its own. The caller has it locked.
+
+    `fresh` writes every file anew, so that no compiler cache can know one by its date without opening it.
+    """
     try:
-        _switch(repository, commit_hash, folder)
+        _switch(repository, commit_hash, folder, fresh)
     except GitError:  # such as a lock file that a killed git left
         shutil.rmtree(folder)
         try:
-            _switch(repository, commit_hash, folder)
+            _switch(repository, commit_hash, folder, fresh)
         except GitError as error:
             raise TrackError(f"cannot check out {commit_hash[:8]}: {error}") from None
 
 
-def _switch(repository: Repository, commit_hash: str, folder: Path) -> None:
+def _switch(repository: Repository, commit_hash: str, folder: Path, fresh: bool) -> None:
     git_dir = folder / ".git"
     if not git_dir.exists():
         _create(repository, folder)
@@ -35,8 +42,13 @@ def _switch(repository: Repository, commit_hash: str, folder: Path) -> None:
         shutil.copyfile(repository.git_path("shallow"), git_dir / "shallow")
     if (folder / ".gitmodules").exists():
         run_git(folder, "submodule", "deinit", "--force", "--all")
+    if fresh:
+        (git_dir / "index").unlink(missing_ok=True)
     run_git(folder, "-c", "core.autocrlf=false", "checkout", "--quiet", "--force", "--detach", commit_hash, "--")
     run_git(folder, "clean", "-ffdxq")
+    if fresh:  # `git status` in a build would read every file that is as young as the index
+        later = time.time() + _RACY_SECONDS
+        os.utime(git_dir / "index", (later, later))
 
 
 def _create(repository: Repository, folder: Path) -> None:

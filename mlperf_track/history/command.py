@@ -3,15 +3,19 @@
 import json
 import os
 import re
-import tempfile
+import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
 from mlperf_track.model.errors import TrackError
 
-# Git sets these for its hooks. Inherited, they would aim our commands and every build at the user's repository.
-_LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
-_SETTINGS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false", "-c", "gc.auto=0")
+# Git sets the first ones for hooks. Inherited, they would aim our commands and every build at the user's repository.
+_REPOSITORY_VARIABLES = frozenset(
+    {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
+    | {"GIT_NAMESPACE", "GIT_SHALLOW_FILE", "GIT_GRAFT_FILE", "GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE"}
+)
+# Each repository here was named by the user or made by us, so none is a bare one that was found by accident.
+_SETTINGS = (f"core.hooksPath={os.devnull}", "core.fsmonitor=false", "gc.auto=0", "safe.bareRepository=all")
 
 
 class GitError(TrackError):
@@ -25,31 +29,27 @@ def run_git(
 
     The last newline is dropped unless `exact`.
     """
-    try:
-        from git import Git  # slow to import, and fails where git is missing
-    except ImportError:
-        raise TrackError("git is not installed, or not on PATH") from None
-
-    for name in _LOCATION_VARIABLES:
-        os.environ.pop(name, None)  # GitPython can add to the environment, but not take from it
     variables = {"GIT_CEILING_DIRECTORIES": str(folder.resolve().parent), "GIT_TERMINAL_PROMPT": "0", **(env or {})}
-    with tempfile.TemporaryFile() as stream:
-        stream.write(stdin.encode(errors="surrogateescape"))
-        stream.seek(0)
-        status, output, errors = Git().execute(
-            ["git", "-C", str(folder), *_SETTINGS, *arguments],
-            istream=stream,
-            env=variables,
-            with_extended_output=True,
-            with_exceptions=False,
-            stdout_as_string=False,
-            strip_newline_in_stdout=not exact,
+    command = ["git", "-C", str(folder), *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
+    try:
+        done = subprocess.run(
+            command,
+            input=stdin.encode(errors="surrogateescape"),
+            env=child_environment() | variables | {"LC_ALL": "C", "LANGUAGE": "C"},
+            capture_output=True,
         )
-    if status:
-        lines = errors.strip().splitlines() or [f"git {arguments[0]} failed"]
+    except FileNotFoundError:
+        raise TrackError("git is not installed, or not on PATH") from None
+    if done.returncode:
+        lines = done.stderr.decode(errors="replace").strip().splitlines() or [f"git {arguments[0]} failed"]
         reason = next((line for line in lines if line.startswith(("fatal: ", "error: "))), lines[-1])
         raise GitError(without_credentials(reason.removeprefix("fatal: ").removeprefix("error: ")))
-    return bytes(output).decode(errors="surrogateescape")
+    output = done.stdout.decode(errors="surrogateescape")
+    return output if exact else output.removesuffix("\n")
+
+
+def child_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
 
 
 def alternate_objects(*folders: Path) -> dict[str, str]:

@@ -1,9 +1,8 @@
-"""A package's releases, from the index that uv installs from."""
+"""A package's releases, from the indexes that it is installed from."""
 
-import os
-import subprocess
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -12,16 +11,21 @@ from urllib.request import url2pathname
 import requests
 from packaging import tags
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
-from pypi_simple import DistributionPackage, NoSuchProjectError, ProjectPage, PyPISimple
-from uv import find_uv_bin
+from pypi_simple import DistributionPackage, Link, NoSuchProjectError, ProjectPage, PyPISimple, RepositoryPage
+from requests.adapters import HTTPAdapter
+from urllib3 import Retry
 
 from mlperf_track.history.command import without_credentials
+from mlperf_track.history.index_settings import Sources, sources
 from mlperf_track.model.errors import TrackError
+from mlperf_track.model.settings import Config
 
 TIMEOUT_SECONDS = 20
 UNDATED = 0  # where an index gives no upload time, any other choice would differ between machines
+_REFUSALS = (401, 403)
+_RETRY = Retry(3, connect=1, backoff_factor=0.25, status_forcelist=(429, 500, 502, 503, 504), raise_on_status=False)
 
 
 class IndexUnreachable(TrackError):
@@ -30,25 +34,42 @@ class IndexUnreachable(TrackError):
 
 @dataclass(frozen=True)
 class Release:
-    version: Version
+    version: Version  # without a local part: 2.5.0+cpu is a build of 2.5.0
     uploaded: int  # Unix seconds, of its first file: wheels added later don't move it
     left_out: str  # why it is no part of a history; empty if it is
+    spellings: frozenset[str]  # of its files' versions
+    upload_times: frozenset[int]  # of its files
 
 
-def list_releases(package: str, pythons: Sequence[Version], folder: Path) -> list[Release]:
-    """In version order. `folder` is where uv looks for its settings."""
+def list_releases(package: str, pythons: Sequence[Version], config: Config) -> list[Release]:
+    """In version order."""
     files = defaultdict(list)
-    for file in _project_page(package, folder).packages:
+    for file in _files(package, sources(config.folder, _option_lines(config))):
         try:
-            files[Version(file.version or "")].append(file)
+            files[Version(Version(file.version or "").public)].append(file)
         except InvalidVersion:
             continue  # no installer takes it either
     supported = {python: _supported_tags(python) for python in pythons}
     releases = []
     for version, its_files in sorted(files.items()):
-        uploaded = min((int(file.upload_time.timestamp()) for file in its_files if file.upload_time), default=UNDATED)
-        releases.append(Release(version, uploaded, _why_left_out(version, its_files, supported)))
+        public = [file for file in its_files if "+" not in str(file.version)]
+        uploaded = min(_upload_times(public or its_files), default=UNDATED)
+        spellings = frozenset(str(Version(str(file.version))) for file in its_files)
+        left_out = _why_left_out(version, its_files, supported)
+        releases.append(Release(version, uploaded, left_out, spellings, _upload_times(its_files)))
     return releases
+
+
+def _upload_times(files: Sequence[DistributionPackage]) -> frozenset[int]:
+    return frozenset(int(file.upload_time.timestamp()) for file in files if file.upload_time)
+
+
+def _option_lines(config: Config) -> list[str]:
+    """Those of the pins and of `with_requirements`. Whoever installs them says what is wrong with those files."""
+    paths = [config.folder / name for name in (config.settings.pins, *config.settings.with_requirements) if name]
+    text = "\n".join(path.read_text("utf-8-sig", "replace") for path in paths if path.is_file())
+    lines = re.sub(r"(?m)(^|[ \t])#.*", "", text).replace("\\\n", " ").splitlines()
+    return [" ".join(line.split()) for line in lines if line.lstrip().startswith("-")]
 
 
 def _why_left_out(version: Version, files: list[DistributionPackage], supported: dict[Version, set[tags.Tag]]) -> str:
@@ -78,37 +99,60 @@ def _installs(file: DistributionPackage, python: Version, wheel_tags: set[tags.T
         return False
 
 
-def _project_page(package: str, folder: Path) -> ProjectPage:
-    """As in uv, the first index that has the package decides."""
-    urls = _index_urls(folder)
-    for url in urls:
+def _files(package: str, sources: Sources) -> list[DistributionPackage]:
+    files: list[DistributionPackage] = []
+    refusal = None
+    for url in [*sources.indexes, *sources.links]:
+        is_index = url in sources.indexes
+        if is_index and files and not sources.merged:
+            continue
         try:
-            return _fetch(url, package)
+            with _session(url, sources.variables) as session:
+                files += _index_files(url, package, session) if is_index else _linked_files(url, package, session)
         except (NoSuchProjectError, FileNotFoundError):
             continue
         except (requests.RequestException, ValueError) as error:
-            response = getattr(error, "response", None)
-            reason = type(error).__name__ if response is None else f"HTTP {response.status_code}"
-            raise IndexUnreachable(f"cannot read the package index {without_credentials(url)} ({reason})") from None
-    raise TrackError(f"there is no package named {package!r} on {without_credentials(' or '.join(urls))}")
+            status = getattr(getattr(error, "response", None), "status_code", None)
+            reason = f"HTTP {status}" if status else type(error).__name__
+            refusal = IndexUnreachable(f"cannot read the package index {without_credentials(url)} ({reason})")
+            if status not in _REFUSALS:  # which is how some indexes, such as PyTorch's, say that they lack a package
+                raise refusal from None
+    if not files:
+        places = without_credentials(" or ".join([*sources.indexes, *sources.links]))
+        raise refusal or TrackError(f"there is no package named {package!r} on {places}")
+    return files
 
 
-def _fetch(url: str, package: str) -> ProjectPage:
+def _session(url: str, variables: Mapping[str, str]) -> requests.Session:
+    session = requests.Session()
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, HTTPAdapter(max_retries=_RETRY))
     address = urlsplit(url)
-    if address.scheme in ("", "file"):
-        page = Path(url2pathname(address.path), package, "index.html")
-        return ProjectPage.from_html(package, page.read_bytes())
-    with PyPISimple(url) as client:
-        client.s.verify = os.environ.get("SSL_CERT_FILE") or True  # the variable that uv obeys
-        return client.get_project_page(package, timeout=TIMEOUT_SECONDS)
+    is_trusted = not {address.hostname, address.netloc}.isdisjoint(variables.get("UV_INSECURE_HOST", "").split())
+    session.verify = not is_trusted and (variables.get("SSL_CERT_FILE") or True)  # the variables that uv obeys
+    return session
 
 
-def _index_urls(folder: Path) -> list[str]:
-    """Ask uv, which has many variables and files to set them."""
-    command = [find_uv_bin(), "pip", "compile", "-", "--emit-index-url", "--no-header", "--offline", "--color=never"]
-    done = subprocess.run(command, cwd=folder, input="", capture_output=True, text=True)
-    options = [line.split(maxsplit=1) for line in done.stdout.splitlines() if line.startswith("--")]
-    urls = [url for wanted in ("--extra-index-url", "--index-url") for option, url in options if option == wanted]
-    if done.returncode or not urls:
-        raise TrackError(f"uv names no package index: {without_credentials(' '.join(done.stderr.split()))}")
-    return urls
+def _index_files(url: str, package: str, session: requests.Session) -> list[DistributionPackage]:
+    if folder := _local(url):
+        return ProjectPage.from_html(package, (folder / package / "index.html").read_bytes()).packages
+    return PyPISimple(url, session=session).get_project_page(package, timeout=TIMEOUT_SECONDS).packages
+
+
+def _linked_files(url: str, package: str, session: requests.Session) -> list[DistributionPackage]:
+    place = _local(url)
+    if place is None:
+        response = session.get(url, timeout=TIMEOUT_SECONDS)
+        response.raise_for_status()
+        links = RepositoryPage.from_html(response.content).links
+    elif place.is_dir():
+        links = [Link(path.name, path.name, {}) for path in place.iterdir()]
+    else:
+        links = RepositoryPage.from_html(place.read_bytes()).links
+    files = (DistributionPackage.from_link(link, package) for link in links)
+    return [file for file in files if canonicalize_name(file.project or "") == package]
+
+
+def _local(url: str) -> Path | None:
+    address = urlsplit(url)
+    return Path(url2pathname(address.path)) if address.scheme in ("", "file") else None

@@ -1,7 +1,7 @@
 """A local copy of a remote repository."""
 
 import logging
-import tempfile
+import shutil
 from pathlib import Path
 
 from mlperf_track.history.command import GitError, run_git, without_credentials
@@ -25,12 +25,13 @@ def update_mirror(url: str, path: Path) -> None:
                 log.warning("Cannot fetch %s, so its newest commits may be missing: %s", shown, error)
             return
         log.info("Cloning %s", shown)
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            try:
-                run_git(Path(scratch), "clone", "--quiet", "--bare", "--", url, "clone")
-            except GitError as error:
-                raise TrackError(f"cannot clone {shown}: {error}") from None
-            Path(scratch, "clone").rename(path)
+        partial = path.with_name(f"{path.name}.partial")
+        shutil.rmtree(partial, ignore_errors=True)  # what a killed run left
+        try:
+            run_git(path.parent, "clone", "--quiet", "--bare", "--", url, partial.name)
+        except GitError as error:
+            raise TrackError(f"cannot clone {shown}: {error}") from None
+        partial.rename(path)
 
 
 def enclosing_clone(folder: Path, url: str) -> Path | None:

@@ -4,11 +4,12 @@ Each release is a parentless commit that depends on nothing but its name, versio
 put them in version order, so no hash changes when a release appears between two others.
 """
 
+import hashlib
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from itertools import pairwise, product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ from mlperf_track.history.command import run_git
 from mlperf_track.history.git import Repository
 from mlperf_track.model.benchmarks import Commit
 from mlperf_track.model.errors import TrackError
+from mlperf_track.model.settings import Config
 
 if TYPE_CHECKING:
     from mlperf_track.history.index import Release
@@ -29,6 +31,7 @@ log = logging.getLogger(__name__)
 BRANCH = "main"
 PIN_FILE = "requirements.txt"
 _NAMED_PER_REASON = 4
+_IN_ORDER = ("-c", "core.useReplaceRefs=true")
 
 
 def parse_requirement(text: str) -> Requirement:
@@ -48,6 +51,9 @@ class ReleaseRepository(Repository):
     def __init__(self, path: Path, cache: Path, requirement: Requirement) -> None:
         super().__init__(path, cache, BRANCH)
         self.requirement = requirement
+
+    def git(self, *arguments: str, stdin: str = "", env: Mapping[str, str] | None = None, exact: bool = False) -> str:
+        return super().git(*_IN_ORDER, *arguments, stdin=stdin, env=env, exact=exact)
 
     def commits(self, range: str | None = None) -> list[Commit]:
         admits = self.requirement.specifier.contains
@@ -77,14 +83,16 @@ def is_generated(path: Path) -> bool:
     return (path / "refs/heads" / BRANCH).exists()
 
 
-def update_releases(path: Path, requirement: Requirement, pythons: Sequence[Version], folder: Path) -> None:
-    """Create or extend the repository at `path` from the package index."""
+def update_releases(
+    path: Path, requirement: Requirement, pythons: Sequence[Version], config: Config, stored: Mapping[str, int]
+) -> None:
+    """Create or extend the repository at `path`. `stored` are the hashes that have results, with their dates or 0."""
     from filelock import FileLock
 
     from mlperf_track.history.index import IndexUnreachable, list_releases  # both slow to import
 
     try:
-        releases = list_releases(requirement.name, pythons, folder)
+        releases = list_releases(requirement.name, pythons, config)
     except IndexUnreachable as error:
         if not is_generated(path):
             raise
@@ -99,7 +107,7 @@ def update_releases(path: Path, requirement: Requirement, pythons: Sequence[Vers
         log.info("Left out of %s: %s", requirement.name, left_out)
     path.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{path}.lock"):
-        _generate(path, requirement.name, usable)
+        _generate(path, requirement.name, usable, stored)
 
 
 def _left_out(releases: Sequence["Release"]) -> str:
@@ -114,16 +122,22 @@ def _left_out(releases: Sequence["Release"]) -> str:
     return "; ".join(parts)
 
 
-def _generate(path: Path, package: str, releases: Sequence["Release"]) -> None:
+def _generate(path: Path, package: str, releases: Sequence["Release"], stored: Mapping[str, int]) -> None:
     if not is_generated(path):
         options = "--quiet", "--bare", "--template=", "--object-format=sha1", f"--initial-branch={BRANCH}"
         run_git(path, "init", *options, env={"GIT_DEFAULT_REF_FORMAT": "files"})
-    hashes = _tags(path)
-    if new := [release for release in releases if str(release.version) not in hashes]:
-        run_git(path, "fast-import", "--quiet", stdin="".join(_import_commands(package, release) for release in new))
+        run_git(path, "config", "core.useReplaceRefs", "true")  # for asv, whatever the user's own setting
+    hashes, imports = _tags(path), []
+    for release in releases:
+        known = hashes.get(str(release.version))
+        measured = None if known in stored else _measured_as(package, release, stored)
+        if measured or not known:
+            imports.append(_import_commands(package, release, *measured or (str(release.version), release.uploaded)))
+    if imports:
+        run_git(path, "fast-import", "--quiet", "--force", stdin="".join(imports))
         hashes = _tags(path)
     chain = [hashes[str(release.version)] for release in releases]
-    if is_generated(path) and run_git(path, "rev-list", "--reverse", BRANCH).split() == chain:
+    if is_generated(path) and run_git(path, *_IN_ORDER, "rev-list", "--reverse", BRANCH).split() == chain:
         return
     # A release that was yanked since keeps its tag and its parent, so its results keep their place.
     (path / "info").mkdir(exist_ok=True)
@@ -138,12 +152,30 @@ def _tags(path: Path) -> dict[str, str]:
     return dict(line.split() for line in lines)
 
 
-def _import_commands(package: str, release: "Release") -> str:
+def _measured_as(package: str, release: "Release", stored: Mapping[str, int]) -> tuple[str, int] | None:
+    """The version and date under which it has results. Another index may spell or date it otherwise."""
+    dates = sorted({0, *release.upload_times, *stored.values()})
+    candidates = product(sorted({str(release.version), *release.spellings}), dates)
+    return next((each for each in candidates if _commit_hash(package, *each) in stored), None)
+
+
+def _commit_hash(package: str, version: str, date: int) -> str:
+    """That of the commit that `_import_commands` makes."""
+
+    def name(kind: bytes, content: bytes) -> bytes:
+        return hashlib.sha1(b"%b %d\0%b" % (kind, len(content), content)).digest()
+
+    tree = name(b"tree", f"100644 {PIN_FILE}\0".encode() + name(b"blob", f"{package}=={version}\n".encode()))
+    who = f"mlperf-track <> {date} +0000"
+    return name(b"commit", f"tree {tree.hex()}\nauthor {who}\ncommitter {who}\n\n{package} {version}\n".encode()).hex()
+
+
+def _import_commands(package: str, release: "Release", version: str, date: int) -> str:
     """Any change to this text changes every hash, and orphans every stored result."""
     return (
         f"commit refs/tags/{release.version}\n"
-        f"committer mlperf-track <> {release.uploaded} +0000\n"
-        f"data <<END\n{package} {release.version}\nEND\n"
+        f"committer mlperf-track <> {date} +0000\n"
+        f"data <<END\n{package} {version}\nEND\n"
         f"M 644 inline {PIN_FILE}\n"
-        f"data <<END\n{package}=={release.version}\nEND\n"
+        f"data <<END\n{package}=={version}\nEND\n"
     )

@@ -71,6 +71,8 @@ def open_sessions(project: Project, options: Options) -> Iterator[list[Session]]
     from mlperf_track.measure.cluster.connection import connect
     from mlperf_track.measure.cluster.executor import executors
 
+    for local in local_executors:
+        local.environment.measures_here = False
     with connect(options.scheduler, project, suite.size) as cluster:
         yield [
             Session(project, local, executor, options)

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from mlperf_track.history.checkout import check_out
@@ -114,6 +116,25 @@ def test_a_git_hook_does_not_aim_the_checkout_at_the_users_repository(repo, hash
     monkeypatch.setenv("GIT_DIR", str(repo / ".git"))
     check_out(repository, hashes[0], tmp_path / "build")
     assert toy.git(repo, "rev-parse", "HEAD") == hashes[3]
+    assert os.environ["GIT_DIR"] == str(repo / ".git")
+
+
+def test_a_snapshot_holds_what_was_edited_in_a_submodule(repo, repository, tmp_path):
+    toy.library(tmp_path / "vendored", [{"kernel.py": "old"}])
+    toy.git(repo, "-c", "protocol.file.allow=always", "submodule", "add", tmp_path / "vendored", "vendor")
+    toy.git(repo, "commit", "-m", "Vendor")
+    assert repository.changed_files("HEAD", repository.snapshot().hash) == []
+
+    def snapshot_files():
+        check_out(repository, repository.snapshot().hash, tmp_path / "build")
+        return {path.name: path.read_text() for path in (tmp_path / "build/vendor").glob("*.py")}
+
+    (repo / "vendor/kernel.py").write_text("edited")
+    (repo / "vendor/new.py").write_text("new")
+    assert snapshot_files() == {"kernel.py": "edited", "new.py": "new"}
+    toy.git(repo / "vendor", "commit", "--all", "-m", "Never pushed")
+    (repo / "vendor/new.py").unlink()
+    assert snapshot_files() == {"kernel.py": "edited"}
 
 
 def test_a_folder_inside_a_repository_is_not_one(repo, hashes, tmp_path):

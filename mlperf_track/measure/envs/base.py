@@ -2,13 +2,15 @@
 
 import hashlib
 import json
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from mlperf_track.model.benchmarks import Testbed
+from mlperf_track.model.errors import TrackError
 from mlperf_track.project import Project
 
 Overrides = Mapping[str, str | None]  # package → the version to force; None: absent
@@ -44,6 +46,7 @@ class Spec:
 
 class Environment(ABC):
     can_install: bool
+    measures_here = True  # False where a cluster's workers do: nothing is then built only to tell commits apart
 
     def __init__(self, project: Project, spec: Spec) -> None:
         self.project = project
@@ -52,7 +55,7 @@ class Environment(ABC):
 
     @abstractmethod
     def content_key(self, commit_hash: str) -> str:
-        """Equal only for commits that are sure to give the cases the same files."""
+        """Equal only for commits that are sure to give the cases the same files. It may build the commit."""
 
     @abstractmethod
     def install(
@@ -64,15 +67,37 @@ class Environment(ABC):
         """The slot that already holds the commit."""
         return None
 
-    def _asv_variables(self, commit_hash: str) -> dict[str, str]:
-        return {
-            "ASV": "true",
-            "ASV_PROJECT": self.project.name,
-            "ASV_CONF_DIR": str(self.project.config.folder),
-            "ASV_ENV_NAME": self.testbed.env_name,
-            "ASV_ENV_TYPE": self.spec.tool,
-            "ASV_COMMIT": commit_hash,
-        }
+    @contextmanager
+    def preparing(self, commit_hash: str, slot: int) -> Iterator[None]:
+        """Download, build and install while the block runs, which must time nothing and leave that slot alone.
+
+        All that work has ended when the block has. `install` then finds the commit in place, or meets its error.
+        """
+
+        def prepare() -> None:
+            with suppress(TrackError, OSError), self.install(commit_hash, slot):
+                pass
+
+        self.prefer_slot(commit_hash)  # so that both threads find one recipe, and share its builds
+        thread = threading.Thread(target=prepare, daemon=True)
+        thread.start()
+        try:
+            yield
+        except Exception:  # not an interruption, which must not wait for a build
+            thread.join()
+            raise
+        thread.join()
+
+
+def asv_variables(project: Project, spec: Spec, commit_hash: str) -> dict[str, str]:
+    return {
+        "ASV": "true",
+        "ASV_PROJECT": project.name,
+        "ASV_CONF_DIR": str(project.config.folder),
+        "ASV_ENV_NAME": spec.testbed.env_name,
+        "ASV_ENV_TYPE": spec.tool,
+        "ASV_COMMIT": commit_hash,
+    }
 
 
 def digest(*parts: object) -> str:

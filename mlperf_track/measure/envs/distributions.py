@@ -1,13 +1,13 @@
 """Reads what is installed, and picks the files that prove it."""
 
 import base64
-import csv
 import re
 import sys
 from collections.abc import Collection, Iterable, Mapping
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
+from installer.records import Hash, parse_record_file
 from packaging.utils import canonicalize_name
 
 _PROOF_FILES = 4
@@ -38,13 +38,18 @@ def is_from_index(distribution: Distribution) -> bool:
     return distribution.read_text("direct_url.json") is None
 
 
-def recorded_files(distribution: Distribution) -> dict[str, str]:
-    """Each importable file's SHA-256, as its wheel declared it."""
+def recorded(distribution: Distribution) -> dict[str, str]:
+    """Each installed file, and its checksum as the wheel declared it."""
+    rows = filter(None, (distribution.read_text("RECORD") or "").splitlines())
+    return {path: checksum for path, checksum, _ in parse_record_file(rows)}
+
+
+def recorded_modules(distribution: Distribution) -> dict[str, str]:
+    """Each importable file's SHA-256."""
     files = {}
-    for path, checksum, _ in filter(None, csv.reader((distribution.read_text("RECORD") or "").splitlines())):
-        algorithm, _, encoded = checksum.partition("=")
-        if algorithm == "sha256" and path.endswith((".py", ".so")) and top_level(path).isidentifier():
-            files[path] = base64.urlsafe_b64decode(encoded + "==").hex()
+    for path, checksum in recorded(distribution).items():
+        if checksum.startswith("sha256=") and path.endswith((".py", ".so")) and top_level(path).isidentifier():
+            files[path] = base64.urlsafe_b64decode(f"{Hash.parse(checksum).value}==").hex()
     return files
 
 

@@ -1,13 +1,13 @@
 """asv's `existing` environment: a Python that the user keeps, measured as it is."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from mlperf_track.measure.envs.base import Environment, Installation, Overrides
+from mlperf_track.history.command import child_environment
+from mlperf_track.measure.envs.base import Environment, Installation, Overrides, asv_variables
 from mlperf_track.measure.envs.distributions import installed, versions
 from mlperf_track.measure.envs.programs import run_program
 from mlperf_track.model.errors import TrackError
@@ -23,7 +23,7 @@ class ExistingEnvironment(Environment):
     def install(self, commit_hash: str, slot: int = 0, overrides: Overrides | None = None) -> Iterator[Installation]:
         if overrides:
             raise TrackError("packages can't be changed in an existing environment")
-        env = {**os.environ, **self.testbed.env_vars, **self._asv_variables(commit_hash)}
+        env = {**child_environment(), **self.testbed.env_vars, **asv_variables(self.project, self.spec, commit_hash)}
         yield Installation(Path(self.spec.executable), env, self._dependencies, {})
 
     @cached_property

@@ -2,14 +2,21 @@
 
 import logging
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from importlib.metadata import version
 
-from mlperf_track.measure.envs.base import Environment, ExpectedModule, Installation, Overrides, Spec, digest
+from mlperf_track.measure.envs.base import (
+    Environment,
+    ExpectedModule,
+    Installation,
+    Overrides,
+    Spec,
+    asv_variables,
+    digest,
+)
 from mlperf_track.measure.envs.distributions import STRAY_PACKAGES
 from mlperf_track.measure.envs.layout import paths_under, top_level_modules
 from mlperf_track.measure.envs.library import LibraryRecipe, builds_library
@@ -21,7 +28,6 @@ from mlperf_track.project import Project
 log = logging.getLogger(__name__)
 
 _RUNNER_VERSION = version("asv-runner")
-_FINDS_CHECKOUT = re.compile(rb"BUILD_DIR|ASV_ENV_DIR|ASV_COMMIT")
 
 
 class ManagedEnvironment(Environment):
@@ -34,25 +40,29 @@ class ManagedEnvironment(Environment):
         self._failures: dict[str, BuildError] = {}
 
     def content_key(self, commit_hash: str) -> str:
+        recipe = self._recipe
         try:
-            sees_checkout = self._cases_see_checkout or self._recipe.runs_from_checkout(commit_hash)
+            if recipe.cases_see_checkout or recipe.runs_from_checkout(commit_hash):
+                return digest(recipe.key(commit_hash, may_build=False), self.project.repository.tree(commit_hash))
+            return self._installed_key(commit_hash) if self.measures_here else recipe.key(commit_hash, may_build=False)
         except BuildError:
-            sees_checkout = True
-        tree = self.project.repository.tree(commit_hash) if sees_checkout else None
-        return digest(self._installed_key(commit_hash), tree)
+            return commit_hash
 
     def prefer_slot(self, commit_hash: str) -> int | None:
-        content = self._content(commit_hash, {})
+        """Builds nothing."""
+        known = commit_hash in self._keys or not self._recipe.needs_build(commit_hash)
+        content = self._content(commit_hash, {}) if known else None
         states = (Slot(self.project, self.spec, self._purpose, number).state() for number in range(PAIR))
         return next((number for number, state in enumerate(states) if state and state.content == content), None)
 
     @contextmanager
     def install(self, commit_hash: str, slot: int = 0, overrides: Overrides | None = None) -> Iterator[Installation]:
-        request = InstallRequest(commit_hash, overrides or {}, self._asv_variables(commit_hash))
+        request = InstallRequest(commit_hash, overrides or {})
+        content = self._content(commit_hash, request.overrides)
         with claim_slot(self.project, self.spec, self._purpose, slot) as held:
-            state = self._holding(held, request)
+            state = self._holding(held, request, content)
             source = held.checkout / self._recipe.subdir
-            env = {**held.variables(), **self.testbed.env_vars, **request.variables, "ASV_BUILD_DIR": str(source)}
+            env = {**held.variables(), **self.testbed.env_vars, **asv_variables(self.project, self.spec, commit_hash)}
             expected = {name: ExpectedModule(held.site_packages, files) for name, files in state.proofs.items()}
             if from_checkout := self._recipe.runs_from_checkout(commit_hash):
                 env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(source), env.get("PYTHONPATH")]))
@@ -61,19 +71,13 @@ class ManagedEnvironment(Environment):
                 expected |= {name: ExpectedModule(source, {}) for name in modules}
             yield Installation(held.python, env, state.dependencies, expected, held.checkout, from_checkout)
 
-    @cached_property
-    def _cases_see_checkout(self) -> bool:
-        config = self.project.config
-        if config.settings.runner != "asv":
-            return True
-        return any(_FINDS_CHECKOUT.search(path.read_bytes()) for path in config.benchmark_dir.rglob("*.py"))
-
     def _installed_key(self, commit_hash: str) -> str:
         if commit_hash not in self._keys:
             try:
                 in_place = self._recipe.installs_in_place(commit_hash)
                 tree = self.project.repository.tree(commit_hash) if in_place else None
-                self._keys[commit_hash] = digest(self._recipe.key(commit_hash), tree, self._recipe.folders(commit_hash))
+                key = self._recipe.key(commit_hash, may_build=True)
+                self._keys[commit_hash] = digest(key, tree, self._recipe.folders(commit_hash))
             except BuildError:  # installing it will say why
                 self._keys[commit_hash] = commit_hash
         return self._keys[commit_hash]
@@ -87,27 +91,36 @@ class ManagedEnvironment(Environment):
     def _content(self, commit_hash: str, overrides: Overrides) -> str:
         return digest(self._installed_key(commit_hash), dict(overrides), _RUNNER_VERSION)
 
-    def _holding(self, slot: Slot, request: InstallRequest) -> SlotState:
-        content = self._content(request.commit, request.overrides)
-        if (state := slot.state()) and state.content == content:
-            if not self._recipe.installs_in_place(request.commit):
-                slot.check_out(self.project.repository, request.commit)
-            return state
+    def _holding(self, slot: Slot, request: InstallRequest, content: str) -> SlotState:
+        state, in_place = slot.state(), self._recipe.installs_in_place(request.commit)
+        if state and state.content == content:
+            if not in_place:
+                self._check_out(slot, request.commit)
+            if not in_place or slot.checkout_files.restore():
+                return state
         if content in self._failures:
             raise self._failures[content]
         if state is None:
             log.info("Setting up an environment for %s", self.testbed.env_name)
         try:
             with slot.changing():
-                slot.check_out(self.project.repository, request.commit)
+                self._check_out(slot, request.commit)
                 tracked = self._recipe.fill(slot, request)
                 if folders := self._recipe.folders(request.commit):
-                    slot.install_editable(folders)
+                    slot.begin_change(by_command=True)
+                    slot.installer.add_editable(slot.checkout, folders)
         except BuildError as error:
             self._failures[content] = error
             raise
         self._unshadow_suite(slot)
+        if in_place:
+            slot.checkout_files.take()
         return slot.save(content, tracked, self._changed_files(request.commit))
+
+    def _check_out(self, slot: Slot, commit_hash: str) -> None:
+        slot.check_out(self.project.repository, commit_hash)
+        if self._recipe.needs_submodules(commit_hash):
+            slot.fetch_submodules()
 
     def _unshadow_suite(self, slot: Slot) -> None:
         """Some wheels install their own `benchmarks`, which a benchmark's child processes would import for ours."""

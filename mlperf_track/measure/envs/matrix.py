@@ -6,8 +6,10 @@ import os
 import re
 import shutil
 import sys
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from packaging.utils import canonicalize_name
 
@@ -15,7 +17,8 @@ from mlperf_track.measure import asv_adapter
 from mlperf_track.measure.asv_adapter import MatrixEntry
 from mlperf_track.measure.envs.base import Spec, digest
 from mlperf_track.measure.envs.programs import run_uv
-from mlperf_track.measure.envs.requirements import build_requirements
+from mlperf_track.measure.envs.pyproject import Pyproject
+from mlperf_track.measure.envs.slots import PAIR
 from mlperf_track.model.benchmarks import Testbed
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.settings import Settings
@@ -37,6 +40,7 @@ def specs(project: Project) -> list[Spec]:
     chosen_python = project.config.settings.python or chosen_python
     if configured not in _TOOLS:
         raise TrackError(f"unknown environment_type {configured!r}: {nearest_hint(configured, _TOOLS)}")
+    _warn_of_ignored(settings)
     pythons = [chosen_python] if chosen_python else settings.get("pythons") or [OUR_PYTHON]
     if configured == "existing" or pythons == ["same"]:
         if not project.releases:
@@ -57,6 +61,16 @@ def uv_spec(project: Project, entry: MatrixEntry) -> Spec:
     return _spec(project, "uv", entry, _require_python(entry.python))
 
 
+def _warn_of_ignored(settings: Mapping[str, Any]) -> None:
+    if os.environ.get("ASV_RUNNER_PATH"):
+        log.warning("ASV_RUNNER_PATH has no effect: install that asv_runner beside mlperf-track instead.")
+    if settings.get("dvcs") not in (None, "git"):
+        log.warning("'dvcs' has no effect: only git is supported.")
+    for key in ("build_cache_size", "wheel_cache_size"):
+        if settings.get(key) is not None and settings[key] < PAIR:
+            log.warning("%r can't be under %d: the builds of both sides of a comparison are kept.", key, PAIR)
+
+
 def _require_python(version: str) -> str:
     if not (executable := _find_python(version)):
         raise TrackError(f"Python {version} is not installed here: `uv python install {version}` adds it")
@@ -71,6 +85,9 @@ def _virtual_specs(project: Project, configured: str, entries: list[MatrixEntry]
     found = [_spec(project, tool, entry, _find_python(entry.python)) for entry in usable]
     unique = {spec.testbed.env_name: spec for spec in found}
     absent = [configured] * (tool != configured) + [f"Python {python}" for python in missing]
+    unused = [key for key in ("conda_channels", "conda_environment_file") if project.config.asv.get(key)]
+    if tool != configured and unused:
+        log.warning("Without conda, these settings have no effect: %s.", ", ".join(unused))
     if absent:
         remedy = f" `uv python install {' '.join(missing)}` adds Python." if missing else ""
         used = " and ".join(dict.fromkeys(f"{tool}-py{entry.python}" for entry in usable))
@@ -82,7 +99,9 @@ def _spec(project: Project, tool: str, entry: MatrixEntry, executable: str) -> S
     settings = project.config.settings
     run_vars = {name: value for name, value in entry.run_vars.items() if name not in settings.env}
     entry = replace(entry, build_vars={**entry.build_vars, **settings.env}, run_vars=run_vars)
-    named = entry.named_requirements(build_requirements(project.config.folder)) | _named_additions(settings)
+    named = entry.named_requirements(Pyproject.in_folder(project.config.folder).build_requirements) | _named_additions(
+        settings
+    )
     name = asv_adapter.environment_name(tool, entry.python, named, entry.env_vars)
     testbed = Testbed(asv_adapter.this_machine(), name, entry.python, named, entry.env_vars)
     return Spec(testbed, tool, executable, tool in _CONDA_TOOLS, entry.requirements, entry.build_vars)

@@ -2,18 +2,22 @@
 
 import os
 import posixpath
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from mlperf_track.history.releases import PIN_FILE, parse_requirement
 from mlperf_track.measure.envs.base import Overrides, Spec, digest
 from mlperf_track.measure.envs.conda import conda_packages
+from mlperf_track.measure.envs.declarations import declarations
 from mlperf_track.measure.envs.needs import Needs, NeedsReader
+from mlperf_track.measure.envs.programs import shared_cache
+from mlperf_track.measure.envs.pyproject import Pyproject
 from mlperf_track.measure.envs.requirements import (
     by_name,
-    declared_name,
     loosened,
     name_of,
     overridden,
@@ -28,6 +32,7 @@ from mlperf_track.project import Project
 from mlperf_track.store.files import MAX_SETTINGS_BYTES, read_text
 
 RUNNER_PACKAGES = ("asv-runner", "pympler")
+_FINDS_CHECKOUT = re.compile(rb"BUILD_(CACHE_)?DIR|ASV_ENV_DIR|ASV_COMMIT")
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,6 @@ class InstallRequest:
 
     commit: str
     overrides: Overrides
-    variables: Mapping[str, str]  # asv's, for commands
 
 
 class Recipe(ABC):
@@ -59,11 +63,27 @@ class Recipe(ABC):
         project = self.project
         root = project.repository.path.resolve()
         library = (root / self.subdir).resolve()
-        name = parse_requirement(project.releases).name if project.releases else declared_name(library)
+        name = parse_requirement(project.releases).name if project.releases else Pyproject.in_folder(library).name
         return NeedsReader(read, folder, root, library, frozenset([name] if name else []), project.cache)
+
+    @cached_property
+    def cases_see_checkout(self) -> bool:
+        """An asv suite can only find it through one of asv's variables."""
+        config = self.project.config
+        if config.settings.runner != "asv":
+            return True
+        sources = filter(Path.is_file, config.benchmark_dir.rglob("*.py"))
+        return any(_FINDS_CHECKOUT.search(path.read_bytes()) for path in sources)
 
     def runs_from_checkout(self, commit_hash: str) -> bool:
         return False
+
+    def needs_build(self, commit_hash: str) -> bool:
+        """Whether `key` would build it."""
+        return False
+
+    def needs_submodules(self, commit_hash: str) -> bool:
+        return self.cases_see_checkout or self.runs_from_checkout(commit_hash) or self.installs_in_place(commit_hash)
 
     def folders(self, commit_hash: str) -> list[str]:
         """Other packages in the repository, which are installed from the checkout."""
@@ -74,8 +94,8 @@ class Recipe(ABC):
         return bool(self.folders(commit_hash))
 
     @abstractmethod
-    def key(self, commit_hash: str) -> str:
-        """Names what `fill` would install."""
+    def key(self, commit_hash: str, may_build: bool) -> str:
+        """Equal only if `fill` would install the same. It may take a build to know that."""
 
     @abstractmethod
     def fill(self, slot: Slot, request: InstallRequest) -> list[str]:
@@ -84,7 +104,8 @@ class Recipe(ABC):
     def sync(self, slot: Slot, lines: Sequence[str], overrides: Overrides, replaced: str | None = None) -> None:
         lines = overridden(lines, overrides)
         missing = [name for name in RUNNER_PACKAGES if name not in by_name(lines)]
-        slot.sync([*lines, *(repack(name, self.project.cache / "runner") for name in missing)], replaced)
+        runner = [repack(name, shared_cache() / "runner") for name in missing]
+        slot.sync([*lines, *runner], replaced, declarations(self.spec).flagged)
 
     def working_pins(self) -> list[str]:
         config = self.project.config
@@ -118,7 +139,7 @@ class PinsRecipe(Recipe):
     def runs_from_checkout(self, commit_hash: str) -> bool:
         return self.project.config.settings.runner != "asv"
 
-    def key(self, commit_hash: str) -> str:
+    def key(self, commit_hash: str, may_build: bool) -> str:
         try:
             return digest(sorted(self._pins(commit_hash)), self.resolver.matrix, self.harness)
         except BuildError as error:
@@ -150,7 +171,7 @@ class ReleaseRecipe(Recipe):
         self._stack = Stack(self.resolver, self._pins, self.harness)
         self._extras = sorted({*self._requirement.extras, *self.added.extras})
 
-    def key(self, commit_hash: str) -> str:
+    def key(self, commit_hash: str, may_build: bool) -> str:
         return digest(commit_hash, self._extras, self._stack.key)
 
     def fill(self, slot: Slot, request: InstallRequest) -> list[str]:

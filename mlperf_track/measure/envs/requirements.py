@@ -1,11 +1,7 @@
 """Lines of a requirements file."""
 
-import contextlib
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
-from pathlib import Path
-from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
@@ -60,34 +56,6 @@ def loosened(line: str) -> str:
         return line
     requirement.specifier = SpecifierSet()
     return str(requirement)
-
-
-def from_matrix(requirements: Mapping[str, str]) -> list[str]:
-    """A bare version is exact, as asv passes it to pip."""
-    lines = []
-    for key, version in requirements.items():
-        name = key.removeprefix("pip+").strip()
-        if is_option(name):
-            raise TrackError(f"the matrix requirement {key!r} is an option for pip, not a package")
-        joint = "==" if version[:1].isdigit() else " @ " if "://" in version and not version.startswith("@") else ""
-        lines.append(f"{name}{joint}{version}")
-    return lines
-
-
-def build_requirements(folder: Path) -> list[str]:
-    """Those of the pyproject.toml beside the config, which asv adds to every environment."""
-    return list(_pyproject(folder).get("build-system", {}).get("requires", []))
-
-
-def declared_name(folder: Path) -> str:
-    """That of the package in `folder`, or empty."""
-    return canonicalize_name(str(_pyproject(folder).get("project", {}).get("name", "")))
-
-
-def _pyproject(folder: Path) -> dict[str, Any]:
-    with contextlib.suppress(OSError, ValueError):
-        return tomllib.loads((folder / "pyproject.toml").read_text(encoding="utf-8-sig"))
-    return {}
 
 
 def overridden(lines: Iterable[str], overrides: Mapping[str, str | None]) -> list[str]:

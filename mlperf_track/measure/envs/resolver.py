@@ -12,8 +12,9 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from mlperf_track.measure.envs.base import Spec, digest
-from mlperf_track.measure.envs.programs import run_uv
-from mlperf_track.measure.envs.requirements import by_name, from_matrix, is_option, loosened, name_of, without
+from mlperf_track.measure.envs.declarations import declarations
+from mlperf_track.measure.envs.programs import run_installer
+from mlperf_track.measure.envs.requirements import by_name, is_option, loosened, name_of, without
 from mlperf_track.model.errors import BuildError, TrackError
 from mlperf_track.project import Project
 
@@ -24,8 +25,7 @@ class Resolver:
     def __init__(self, project: Project, spec: Spec) -> None:
         self._project = project
         self._spec = spec
-        # conda installs the rest of the matrix itself.
-        self.matrix = from_matrix({k: v for k, v in spec.requirements.items() if k[:4] == "pip+" or not spec.is_conda})
+        self.matrix = declarations(spec).lines
 
     def resolve(self, lines: Sequence[str], prefer: Sequence[str] = ()) -> list[str]:
         """The index options, then an exact pin for every package. Versions in `prefer` stay unless they can't."""
@@ -43,11 +43,10 @@ class Resolver:
 
     def _compile(self, lines: Sequence[str], prefer: Sequence[str]) -> list[str]:
         with tempfile.TemporaryDirectory() as scratch:
-            wanted, output = Path(scratch, "requirements.in"), Path(scratch, "requirements.txt")
-            wanted.write_text("\n".join(lines), encoding="utf-8")
+            output = Path(scratch, "requirements.txt")
             output.write_text("\n".join(prefer), encoding="utf-8")  # uv keeps the versions in an existing output
             options = "--quiet", "--no-header", "--no-annotate", "--python", self._spec.executable, "-o", output
-            done = run_uv(["pip", "compile", wanted, *options], self._project.config.folder, self._spec.build_vars)
+            done = run_installer(["compile", *options], lines, self._project.config.folder, self._spec.build_vars)
             if done.code:
                 raise done.installer_error("cannot resolve the requirements")
             return [line for line in output.read_text(encoding="utf-8").splitlines() if line and not is_option(line)]
@@ -66,7 +65,7 @@ class Resolver:
         from mlperf_track.history.index import IndexUnreachable, list_releases  # slow to import
 
         try:
-            found = list_releases(package, self._project.pythons(), self._project.config.folder)
+            found = list_releases(package, self._project.pythons(), self._project.config)
         except IndexUnreachable:
             raise
         except TrackError:
@@ -78,7 +77,7 @@ class Stack:
     """The pins and the matrix, as the base on which one tracked package moves."""
 
     def __init__(self, resolver: Resolver, pins: Sequence[str], tools: Sequence[str] = ()) -> None:
-        self._resolver = resolver
+        self.resolver = resolver
         self._pins = without(pins, by_name(resolver.matrix))
         self._fixed = [*resolver.matrix, *tools]
         self._announced: set[str] = set()
@@ -87,14 +86,14 @@ class Stack:
     @cached_property
     def base(self) -> list[str]:
         try:
-            return self._resolver.resolve([*self._pins, *self._fixed])
+            return self.resolver.resolve([*self._pins, *self._fixed])
         except BuildError as error:  # no commit is at fault
             raise TrackError(f"the matrix, the pins or --with: {error}") from None
 
     def with_requirements(self, package: str, lines: Sequence[str]) -> list[str]:
         """The base, with `lines` in place of what it says about `package`."""
         others = without([*map(loosened, self._pins), *self._fixed], [package])
-        return self._resolver.resolve([*others, *lines], prefer=self.base)
+        return self.resolver.resolve([*others, *lines], prefer=self.base)
 
     def around_build(self, package: str, version: str, needs: Sequence[str], date: int) -> list[str]:
         """What to install beside a commit's own wheel."""
@@ -115,12 +114,10 @@ class Stack:
 
     def _is_unreleased(self, line: str) -> bool:
         specifier = Requirement(line).specifier
-        return bool(specifier) and not any(
-            version in specifier for version, _ in self._resolver.releases(name_of(line))
-        )
+        return bool(specifier) and not any(version in specifier for version, _ in self.resolver.releases(name_of(line)))
 
     def _stand_in(self, line: str, date: int) -> str:
-        release = self._resolver.first_release_after(name_of(line), date)
+        release = self.resolver.first_release_after(name_of(line), date)
         if not release:
             return line
         if release[0] not in self._announced:

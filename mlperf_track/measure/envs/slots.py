@@ -5,6 +5,7 @@ import dataclasses
 import itertools
 import os
 import shutil
+import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -17,17 +18,21 @@ from filelock import FileLock, Timeout
 from mlperf_track.history.checkout import check_out
 from mlperf_track.history.git import Repository
 from mlperf_track.measure.envs.base import Spec, digest
-from mlperf_track.measure.envs.conda import conda_packages, create_conda
+from mlperf_track.measure.envs.bytecode import Bytecode
+from mlperf_track.measure.envs.conda import conda_packages
 from mlperf_track.measure.envs.distributions import (
     installed,
     is_from_index,
     proofs,
-    recorded_files,
-    top_level,
+    recorded,
+    recorded_modules,
     versions,
 )
-from mlperf_track.measure.envs.programs import Outcome, clean_environment, install_timeout, run_program, run_uv
-from mlperf_track.model.errors import BuildError, TrackError
+from mlperf_track.measure.envs.installing import Installer
+from mlperf_track.measure.envs.inventory import Inventory
+from mlperf_track.measure.envs.observation import folders_of
+from mlperf_track.measure.envs.programs import clean_environment, install_timeout, run_program
+from mlperf_track.model.errors import BuildError
 from mlperf_track.project import Project
 from mlperf_track.store.files import write_atomic
 
@@ -41,23 +46,29 @@ class SlotState:
     proofs: dict[str, dict[str, str]] = field(default_factory=dict)  # module → path → SHA-256
     synced: str = ""  # names the requirements of the last sync, if only a wheel has been installed since
     origin: str = ""  # what the environment was created from, and where
+    generated: list[str] = field(default_factory=list)  # what commands wrote in the environment, outside any package
 
 
 class Slot:
     def __init__(self, project: Project, spec: Spec, purpose: str, number: int) -> None:
         self._config = project.config
         self._spec = spec
-        # Out of the way, so that importing the suite writes nothing to the user's checkout.
-        self._bytecode = project.cache / "bytecode"
+        self._bytecode = Bytecode(project.cache / "bytecode")
         self.folder = project.cache.resolve() / "slots" / f"{purpose}-{digest(spec.testbed.env_name)[:8]}-{number}"
         self.prefix = self.folder / "env"
         self.checkout = self.folder / "project"
+        self.output = self.folder / "output"  # asv's build_cache_dir
         self.python = self.prefix / "bin" / "python"
+        self.installer = Installer(project.config, spec, self.python)
         conda = dataclasses.asdict(conda_packages(self._config, spec)) if spec.is_conda else None
         self._origin = digest(str(self.folder), spec.executable, conda)
         self._state_file = self.folder / "state.json"
+        self._files = Inventory(self.prefix, self.folder / "env.json")
+        self.checkout_files = Inventory(self.checkout, self.folder / "project.json")
         self._before: SlotState | None = None  # set while a change is under way
+        self.temporary = ""  # for one commit's build and installation
         self._synced = ""
+        self._ran_commands = False
 
     @property
     def site_packages(self) -> Path:
@@ -74,20 +85,29 @@ class Slot:
                 return state
         return None
 
+    def tidy(self) -> None:
+        """Remove what the last user left in the environment. If it altered files, all is created anew."""
+        if self.state() and self._files.restore():
+            self._bytecode.prepare(self.site_packages)
+        else:
+            self._state_file.unlink(missing_ok=True)
+
     @contextmanager
     def changing(self) -> Iterator[None]:
         """The block installs, and `save` follows. If it is cut short midway, the slot is created anew next time."""
         try:
-            yield
+            with tempfile.TemporaryDirectory(prefix="mlperf-track-", ignore_cleanup_errors=True) as self.temporary:
+                yield
         except BuildError:
             if self._before is not None:
                 self._synced = ""
                 self.save("")
             raise
 
-    def begin_change(self) -> None:
+    def begin_change(self, by_command: bool = False) -> None:
         """Call it before anything alters the packages."""
         self._synced = ""
+        self._ran_commands |= by_command
         if self._before is None:
             state = self.state()
             self._state_file.unlink(missing_ok=True)
@@ -95,54 +115,48 @@ class Slot:
                 self._create()
             self._before = state or SlotState()
 
+    def remove_generated(self) -> None:
+        """Uninstalling the previous commit does not remove them."""
+        if (state := self._before or self.state()) and state.generated:
+            self.begin_change()
+            self._files.remove(state.generated)
+            self._bytecode.drop_unshared(self.site_packages)
+
     def save(self, content: str, tracked: Collection[str] = (), changed: Collection[str] = ()) -> SlotState:
         """`tracked` are the packages that stand for a commit, and `changed` the files that it changed."""
-        found = self.distributions()
+        found, before = self.distributions(), self._before or SlotState()
         dependencies = versions(found)
-        before = self._before.dependencies if self._before else {}
-        self._drop_bytecode(
-            [
-                its
-                for name, its in found.items()
-                if before.get(name) != dependencies[name] or (name in tracked and not is_from_index(its))
-            ]
-        )
-        files = {path: sha for name in tracked if name in found for path, sha in recorded_files(found[name]).items()}
-        state = SlotState(content, dependencies, proofs(files, changed), self._synced, self._origin)
+        for name, distribution in found.items():
+            is_commit = name in tracked and not is_from_index(distribution)
+            if is_commit or before.dependencies.get(name) != dependencies[name]:
+                self._bytecode.renew(self.site_packages, recorded_modules(distribution), is_commit)
+        self._bytecode.prepare(self.site_packages)
+        added = self._files.take()
+        generated = self._unrecorded({*added, *before.generated}, found) if self._ran_commands else []
+        files = {path: sha for name in tracked if name in found for path, sha in recorded_modules(found[name]).items()}
+        state = SlotState(content, dependencies, proofs(files, changed), self._synced, self._origin, generated)
         write_atomic(self._state_file, msgspec.json.encode(state))
         self._before = None
         return state
 
-    def sync(self, lines: Sequence[str], replaced: str | None = None) -> None:
-        """Install exactly these; in a conda environment, add those that conda has not provided.
+    def sync(self, lines: Sequence[str], replaced: str | None = None, flagged: Sequence[list[str]] = ()) -> None:
+        """Install exactly these, and then what the matrix has `flagged`.
 
         `replaced` is a package that is about to be installed anew, and so may stay.
         """
-        state, synced = self.state(), digest(lines, replaced)
+        state, synced = self.state(), digest(lines, replaced, flagged)
         self.begin_change()
         if not (replaced and state and state.synced == synced):
-            self._install_exactly(lines)
+            self.installer.sync(lines, self.distributions())
+            for arguments in flagged:
+                self.installer.add(arguments)
         self._synced = synced
 
-    def install_wheel(self, wheel: Path) -> None:
-        """After `sync`. Past uv's cache, which would keep every commit's files."""
-        done = self._uv_pip(
-            "install", "--no-deps", "--no-index", "--no-cache", "--link-mode=copy", "--reinstall", wheel
-        )
-        if done.code:
-            raise done.installer_error(f"cannot install {wheel.name}")
+    def check_out(self, repository: Repository, commit_hash: str, fresh: bool = False) -> None:
+        check_out(repository, commit_hash, self.checkout, fresh)
+        self._bytecode.drop(self.checkout)
 
-    def install_editable(self, folders: Sequence[str]) -> None:
-        """Packages in the checkout, with what they require."""
-        self.begin_change()
-        if missing := [folder for folder in folders if not (self.checkout / folder.partition("[")[0]).is_dir()]:
-            raise BuildError(f"the commit has no {missing[0]}, which the requirements name")
-        if (done := self._uv_pip("install", *(f"--editable={self.checkout}/{folder}" for folder in folders))).code:
-            raise done.installer_error(f"cannot install {', '.join(folders)}")
-
-    def check_out(self, repository: Repository, commit_hash: str) -> None:
-        check_out(repository, commit_hash, self.checkout)
-        shutil.rmtree(self._bytecode_of(self.checkout), ignore_errors=True)
+    def fetch_submodules(self) -> None:
         if (self.checkout / ".gitmodules").exists():
             update = ["git", "-c", "protocol.file.allow=always", "submodule", "update", "--init", "--recursive"]
             if (done := run_program(update, self.checkout, self.variables(), install_timeout(self._config))).code:
@@ -157,70 +171,26 @@ class Slot:
         return env | {
             "PATH": os.pathsep.join([str(self.python.parent), *os.get_exec_path()]),
             "CONDA_PREFIX" if self._spec.is_conda else "VIRTUAL_ENV": str(self.prefix),
-            "PYTHONPYCACHEPREFIX": str(self._bytecode),
+            "PYTHONPYCACHEPREFIX": str(self._bytecode.folder),
             "PYTHONNOUSERSITE": "1",
             "PIP_USER": "false",
             "ASV_ENV_DIR": str(self.prefix),
+            "ASV_BUILD_DIR": str(self.checkout / (self._config.asv.get("repo_subdir") or "")),
+            "ASV_BUILD_CACHE_DIR": str(self.output),
         }
 
-    def _uv_pip(self, *arguments: str | Path) -> Outcome:
-        return run_uv(["pip", *arguments, "--python", self.python], self._config.folder, self._spec.build_vars)
-
-    def _install_exactly(self, lines: Sequence[str]) -> None:
-        wanted = self.folder / "requirements.txt"
-        wanted.write_text("\n".join(lines), encoding="utf-8")
-        if self._spec.is_conda:
-            self._remove_local_builds()
-        action = ["install", "-r"] if self._spec.is_conda else ["sync", "--allow-empty-requirements"]
-        # Exact pins are usually in uv's cache, and asking the index about each takes seconds.
-        if self._uv_pip(*action, wanted, "--offline").code and (done := self._uv_pip(*action, wanted)).code:
-            raise done.installer_error("cannot install the requirements")
-
-    def _drop_bytecode(self, replaced: Sequence[Distribution]) -> None:
-        """Python trusts bytecode while its source keeps the size and the second, as two commits' files can."""
-        cached = self._bytecode_of(self.site_packages)
-        for distribution in replaced:
-            files = recorded_files(distribution)
-            for module in set(map(top_level, files)):
-                for file in cached.glob(f"{module}.*.pyc"):
-                    file.unlink()
-                if (cached / module).is_symlink():
-                    (cached / module).unlink()
-                shutil.rmtree(cached / module, ignore_errors=True)
-                # A recorded package may be gone: see `_unshadow_suite`.
-                if is_from_index(distribution) and (self.site_packages / module / "__init__.py").exists():
-                    self._share_bytecode(cached / module, files)
-
-    def _share_bytecode(self, link: Path, files: Mapping[str, str]) -> None:
-        """A release is then compiled once for all slots. For a framework, that saves seconds at each switch."""
-        source = (self.site_packages / link.name / "__init__.py").stat()
-        if source.st_nlink == 1:
-            return  # a copy has its own dates, so the slots would keep invalidating each other's bytecode
-        shared = self._bytecode / "releases" / f"{link.name}-{digest(dict(files), source.st_mtime_ns)}"
-        for folder in (shared, link.parent):
-            folder.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(shared)
-
-    def _bytecode_of(self, folder: Path) -> Path:
-        return self._bytecode / folder.relative_to(folder.anchor)
-
-    def _remove_local_builds(self) -> None:
-        found = self.distributions().items()
-        names = [
-            name for name, its in found if not is_from_index(its) and "conda" not in str(its.read_text("INSTALLER"))
-        ]
-        if names and (done := self._uv_pip("uninstall", *names)).code:
-            raise done.installer_error("cannot uninstall the previous commit")
+    def _unrecorded(self, paths: Collection[str], found: Mapping[str, Distribution]) -> list[str]:
+        start = self.site_packages.relative_to(self.prefix)
+        files = {os.path.normpath(start / path) for distribution in found.values() for path in recorded(distribution)}
+        return sorted(set(paths) - files - folders_of(files))
 
     def _create(self) -> None:
-        for folder in (self.prefix, self._bytecode_of(self.prefix)):
-            shutil.rmtree(folder, ignore_errors=True)
-        if self._spec.is_conda:
-            create_conda(self.prefix, self._config, self._spec)
-            return
-        done = run_uv(["venv", "--no-project", "--python", self._spec.executable, self.prefix], self._config.folder)
-        if done.code:
-            raise TrackError(f"cannot create {self._spec.testbed.env_name}: {done.summary}")
+        shutil.rmtree(self.prefix, ignore_errors=True)
+        self._bytecode.drop(self.prefix)
+        self.installer.create(self.prefix)
+        (self.prefix / "project").symlink_to(self.checkout)  # where asv has it
+        self._bytecode.adopt_standard_library(self.python)
+        self._files.take()
 
 
 @contextmanager
@@ -234,5 +204,6 @@ def claim_slot(project: Project, spec: Spec, purpose: str, number: int = 0) -> I
         except Timeout:
             continue
         with held:
+            slot.tidy()
             yield slot
             return

@@ -1,8 +1,5 @@
 """Reads and writes wheels."""
 
-import base64
-import csv
-import hashlib
 import io
 import re
 import zipfile
@@ -12,6 +9,8 @@ from email.parser import BytesHeaderParser
 from importlib.metadata import distribution
 from pathlib import Path
 
+from installer.records import Hash, RecordEntry
+from installer.utils import Scheme, construct_record_file, copyfileobj_with_hashing
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -73,14 +72,25 @@ def executables(path: Path) -> set[str]:
         return {item.filename for item in archive.infolist() if item.external_attr >> 16 & 0o100}
 
 
+def with_requirements(files: Mapping[str, bytes], wheel: Wheel) -> dict[str, bytes]:
+    """A wheel's files, with its metadata saying what `wheel` requires."""
+    name = f"{_dist_info(list(files))}/METADATA"
+    first, rest = re.sub(rb"(?m)^(Requires-Dist|Provides-Extra):.*\n", b"", files[name]).split(b"\n", 1)
+    added = [
+        *(f"Provides-Extra: {extra}" for extra in wheel.extras),
+        *(f"Requires-Dist: {n}" for n in wheel.requirements),
+    ]
+    return {**files, name: b"\n".join([first, *map(str.encode, added), rest])}
+
+
 def write_wheel(path: Path, files: Mapping[str, bytes], executable: frozenset[str] = frozenset()) -> None:
     record_name = f"{_dist_info(list(files))}/RECORD"
     contents = {name: data for name, data in files.items() if name != record_name}
-    record = io.StringIO()
-    rows = [(name, f"sha256={_checksum(data)}", len(data)) for name, data in contents.items()]
-    csv.writer(record, lineterminator="\n").writerows([*rows, (record_name, "", "")])
+    entries = [*(_record_entry(name, data) for name, data in contents.items()), RecordEntry(record_name, None, None)]
+    with construct_record_file((Scheme("purelib"), entry) for entry in entries) as record:
+        contents[record_name] = record.read()
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
-        for name, data in {**contents, record_name: record.getvalue().encode()}.items():
+        for name, data in contents.items():
             item = zipfile.ZipInfo(name)
             item.external_attr = (0o100755 if name in executable else 0o100644) << 16
             archive.writestr(item, data)
@@ -100,5 +110,6 @@ def _dist_info(names: list[str]) -> str:
     return next(folder for folder in (name.partition("/")[0] for name in names) if folder.endswith(".dist-info"))
 
 
-def _checksum(data: bytes) -> str:
-    return base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
+def _record_entry(name: str, data: bytes) -> RecordEntry:
+    checksum, size = copyfileobj_with_hashing(io.BytesIO(data), io.BytesIO(), "sha256")
+    return RecordEntry(name, Hash("sha256", checksum), size)

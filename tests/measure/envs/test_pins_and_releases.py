@@ -51,7 +51,7 @@ def test_each_commit_gets_exactly_its_own_pins(stack, tmp_path, environment_of):
         packages(environment, without_pins)
     with pytest.raises(BuildError, match="hub>9"):
         packages(environment, impossible)
-    assert toy.git(project.repo, "status", "--porcelain") == ""
+    assert toy.git(project.repo, "status", "--porcelain") == "?? results/"
 
 
 def test_a_release_moves_only_what_it_forces_and_keeps_its_set(stack, tmp_path, environment_of):
