@@ -78,7 +78,9 @@ class Environment(ABC):
             with suppress(TrackError, OSError), self.install(commit_hash, slot):
                 pass
 
-        self.prefer_slot(commit_hash)  # so that both threads find one recipe, and share its builds
+        if not self.can_install or self.prefer_slot(commit_hash) == slot:
+            yield
+            return
         thread = threading.Thread(target=prepare, daemon=True)
         thread.start()
         try:

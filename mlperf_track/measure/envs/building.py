@@ -59,9 +59,10 @@ class Builder:
 
     def build_in_place(self, slot: Slot, commit_hash: str) -> Build | None:
         """Run the build_command where the commit will be measured. None if it leaves no wheel in `slot.output`."""
-        self._announce(commit_hash)
-        facts = self._run_build_command(slot, asv_variables(self._project, self._spec, commit_hash))
-        return self.cache.add(self._files(commit_hash), slot.output, facts, None)
+        with self._one_at_a_time:
+            self._announce(commit_hash)
+            facts = self._run_build_command(slot, asv_variables(self._project, self._spec, commit_hash))
+            return self.cache.add(self._files(commit_hash), slot.output, facts, None)
 
     def source_folder(self, slot: Slot) -> Path:
         if not (slot.checkout / self._subdir).is_dir():
