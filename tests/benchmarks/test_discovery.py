@@ -49,13 +49,13 @@ def test_memory_and_compile_time_get_a_process_each(listing):
     assert not listing["torchrl_losses.Compile.track_compile_time"]["shares_process"]
 
 
-def test_the_docs_map_149_torchrl_names_to_149_cases(listing):
+def test_the_docs_count_the_149_torchrl_cases(listing):
     ours = {
-        f"{name.split('.')[1]}({', '.join(params[1:])})".replace("'", "")
+        name.split(".")[1]: [params for params in cases(benchmark, "quick", "standard", "full") if params[0] == "'cpu'"]
         for name, benchmark in listing.items()
-        for params in cases(benchmark, "quick", "standard", "full")
         if name.startswith("torchrl")
     }
-    mapped = dict(re.findall(r"^\| `(test_.+?)` \| `(.+?)` \|", TORCHRL_PAGE.read_text(), re.MULTILINE))
-    assert len(mapped) == len(set(mapped.values())) == 149
-    assert set(mapped.values()) <= ours
+    ours["Rollout"] = [params for params in ours["Rollout"] if params[-1] == "1000"]
+    rows = re.findall(r"^\| `test_.+? \| `(\w+)\(.+?` \| (\d+) \|", TORCHRL_PAGE.read_text(), re.MULTILINE)
+    assert [int(count) for _, count in rows] == [len(ours[name]) for name, _ in rows]
+    assert sum(int(count) for _, count in rows) == 149
