@@ -1,10 +1,10 @@
-"""What a build and a switch of commits cost for a small pure-Python library.
+"""What it costs to set an environment up and to switch commits, on a toy library. Prints seconds.
 
-Run: python -m tests.perf.switch_commits
+Usage: python -m tests.perf.switch_commits [COMMITS]
 """
 
-import os
-import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -13,28 +13,29 @@ from mlperf_track.measure.environments import environments
 from mlperf_track.project import open_project
 from tests import toy
 
-COMMITS = 11
+BUILD_SYSTEMS = {
+    "flit": toy.PYPROJECT,
+    "setuptools": toy.PYPROJECT.replace("flit_core>=3.9", "setuptools").replace(
+        "flit_core.buildapi", "setuptools.build_meta"
+    ),
+}
 
 
-def report(label, environment, hashes):
-    wall, cpu = [], []
-    for commit_hash in hashes:
-        started, used = time.perf_counter(), sum(os.times()[:4])
-        with environment.install(commit_hash):
-            wall.append(time.perf_counter() - started)
-            cpu.append(sum(os.times()[:4]) - used)
-    print(f"{label}: median {statistics.median(wall):.3f} s ({statistics.median(cpu):.2f} s of CPU) of {len(wall)}")
-
-
-def main():
-    with tempfile.TemporaryDirectory() as scratch:
-        project = toy.project(Path(scratch), [""] * COMMITS)
-        [environment] = environments(open_project(project.config))
-        report("first commit, with the environments", environment, project.hashes[:1])
-        report("build and install", environment, project.hashes[1:])
-        report("switch to a built commit", environment, project.hashes[:-1])
-        report("already installed", environment, project.hashes[-2:-1] * 10)
+def main(commits: int) -> None:
+    for name, pyproject in BUILD_SYSTEMS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            revisions = [{"pyproject.toml": pyproject, "toy/__init__.py": f"X = {number}"} for number in range(commits)]
+            project = toy.project(Path(folder), revisions)
+            [environment] = environments(open_project(project.config))
+            seconds = []
+            for commit_hash in project.hashes:
+                start = time.perf_counter()
+                with environment.install(commit_hash) as installation:
+                    command = [installation.python, "-c", "import asv_runner.discovery, toy"]
+                    subprocess.run(command, env=installation.env, cwd=folder, check=True)
+                seconds.append(time.perf_counter() - start)
+            print(f"{name}: first {seconds[0]:.2f}, each later one {sum(seconds[1:]) / (commits - 1):.2f}")
 
 
 if __name__ == "__main__":
-    main()
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 10)

@@ -15,7 +15,7 @@ from mlperf_track.measure.envs.declarations import declarations
 from mlperf_track.measure.envs.distributions import is_from_index
 from mlperf_track.measure.envs.observation import Observer
 from mlperf_track.measure.envs.programs import install_timeout, run_program
-from mlperf_track.measure.envs.requirements import is_option
+from mlperf_track.measure.envs.requirements import by_name, is_option, name_of
 from mlperf_track.measure.envs.resolver import Stack
 from mlperf_track.measure.envs.slots import Slot, claim_slot
 from mlperf_track.model.errors import BuildError, TrackError
@@ -38,7 +38,7 @@ class Builder:
         self._timeout = install_timeout(project.config)
         self._subdir = posixpath.normpath(project.config.asv.get("repo_subdir") or ".")
         conda = spec.testbed.env_name if spec.is_conda else None
-        self.context = digest(spec.testbed.python, conda, dict(spec.build_vars), commands, self._subdir, "observed")
+        self.context = digest(spec.testbed.python, conda, dict(spec.build_vars), commands, self._subdir, "watched")
         self.cache = BuildCache(project, self.context)
         self._failures: dict[str, BuildError] = {}
         self._one_at_a_time = threading.Lock()  # so that the second of two commits can reuse the first's build
@@ -129,7 +129,7 @@ class Builder:
         self.run_commands(self._commands or (), slot, self.source_folder(slot), variables)
         after = slot.distributions().items()
         added = [f"{name}=={found.version}" for name, found in after if name not in before and is_from_index(found)]
-        return BuildFacts([line for line in self._stack.base if not is_option(line)], added)
+        return BuildFacts([line for line in self._stack.base if not is_option(line)], [], added)
 
     def _run_backend(self, slot: Slot, variables: Mapping[str, str], observer: Observer) -> BuildFacts:
         """In an environment of just its build requirements, at the versions that it will run with."""
@@ -161,7 +161,8 @@ class Builder:
             raise BuildError(str(error)) from None
         except (BuildException, BuildSystemTableValidationError) as error:
             raise BuildError(str(error).replace(str(slot.checkout), "<checkout>").partition("\n")[0]) from None
-        return BuildFacts([line for line in lines if not is_option(line)])
+        passed_over = [line for line in self._stack.base if name_of(line) in by_name(lines) and line not in lines]
+        return BuildFacts([line for line in lines if not is_option(line)], passed_over)
 
     def _variables(self, slot: Slot) -> dict[str, str]:
         env = slot.variables() | {"TMPDIR": slot.temporary}

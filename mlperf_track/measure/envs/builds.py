@@ -32,6 +32,7 @@ _OUTPUT = "output"
 @dataclass(frozen=True)
 class BuildFacts:
     built_with: list[str]  # the pins of the environment that it was built in
+    passed_over: list[str]  # the pins that it was offered, and that its build requirements ruled out
     added: list[str] = field(default_factory=list)  # what a `build_command` installed on the way
 
 
@@ -122,7 +123,7 @@ class BuildCache:
                 facts = msgspec.json.decode((folder / _RECORD).read_bytes(), type=BuildFacts)
             except FileNotFoundError:
                 continue
-            if all(pins.get(name_of(line), line) == line for line in facts.built_with):
+            if all(pins.get(name_of(line), line) in (line, *facts.passed_over) for line in facts.built_with):
                 yield folder, facts
 
     def _wheel_in(self, folder: Path) -> Path | None:

@@ -1,5 +1,6 @@
 """Has uv create an environment and change its packages."""
 
+import shutil
 from collections.abc import Mapping, Sequence
 from importlib.metadata import Distribution
 from pathlib import Path
@@ -13,10 +14,11 @@ from mlperf_track.model.settings import Config
 
 
 class Installer:
-    def __init__(self, config: Config, spec: Spec, python: Path) -> None:
+    def __init__(self, config: Config, spec: Spec, python: Path, cache: Path) -> None:
         self._config = config
         self._spec = spec
         self._python = python
+        self._cache = cache
 
     def create(self, prefix: Path) -> None:
         if self._spec.is_conda:
@@ -51,8 +53,12 @@ class Installer:
             raise done.installer_error(f"cannot install {', '.join(folders)}")
 
     def add_wheel(self, wheel: Path) -> None:
-        """Past uv's cache, which would keep every commit's files."""
-        done = self._pip("install", "--no-deps", "--no-index", "--no-cache", "--link-mode=copy", "--reinstall", wheel)
+        """Past uv's cache, which would keep every commit's files. Only what uv learns of the Python is kept."""
+        options = "--no-deps", "--no-index", "--link-mode=copy", "--reinstall", f"--cache-dir={self._cache}"
+        done = self._pip("install", *options, wheel)
+        for folder in self._cache.glob("[!.]*"):
+            if not folder.name.startswith("interpreter"):
+                shutil.rmtree(folder, ignore_errors=True)
         if done.code:
             raise done.installer_error(f"cannot install {wheel.name}")
 

@@ -24,7 +24,7 @@ _POLL_MILLISECONDS = 10
 # Any other git command can fetch a file's content from the history, without opening the file.
 _GIT_WITHOUT_CONTENT = frozenset(
     {"branch", "config", "describe", "log", "ls-files", "remote", "rev-list", "rev-parse", "status", "symbolic-ref"}
-    | {"tag", "update-index", "version"}
+    | {"check-attr", "check-ignore", "tag", "update-index", "version"}
 )
 
 _HOOK = Path(__file__).with_name("build_hook.py")

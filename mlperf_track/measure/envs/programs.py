@@ -40,6 +40,7 @@ _MACHINE_FAULT = re.compile(
     r"|No such file or directory: '([^']*/)?(g?cc|[gc]\+\+|clang(\+\+)?)'|Python\.h: No such file"
     r"|Unknown compiler\(s\)|No CMAKE_C(XX)?_COMPILER could be found|can't find Rust compiler"
 )
+_QUOTED_SOURCE = re.compile(r"\s*\d+ \|")  # as compilers show it
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGXFSZ)
 _FULL_BELOW_BYTES = 16 * 2**20
 _COMMIT_FAULT = re.compile(
@@ -68,7 +69,8 @@ class Outcome:
         log = self.output[-_LOG_CHARACTERS:]
         if self.full_disk:
             return TrackError(f"{what}: No space left on the disk of {self.full_disk}")
-        if fault := next((line for line in log.splitlines()[::-1] if _MACHINE_FAULT.search(line.strip())), None):
+        said = [line.strip() for line in log.splitlines() if not _QUOTED_SOURCE.match(line)]
+        if fault := next(filter(_MACHINE_FAULT.search, reversed(said)), None):
             return TrackError(f"{what}: {Outcome(self.code, fault).summary}")
         if self.timed_out:
             return BuildError(f"{what}: it took longer than install_timeout", log)

@@ -92,6 +92,8 @@ class Stack:
 
     def with_requirements(self, package: str, lines: Sequence[str]) -> list[str]:
         """The base, with `lines` in place of what it says about `package`."""
+        if not lines and package not in by_name(self.base):
+            return self.base
         others = without([*map(loosened, self._pins), *self._fixed], [package])
         return self.resolver.resolve([*others, *lines], prefer=self.base)
 

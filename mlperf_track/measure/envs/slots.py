@@ -59,7 +59,7 @@ class Slot:
         self.checkout = self.folder / "project"
         self.output = self.folder / "output"  # asv's build_cache_dir
         self.python = self.prefix / "bin" / "python"
-        self.installer = Installer(project.config, spec, self.python)
+        self.installer = Installer(project.config, spec, self.python, self.folder / "uv")
         conda = dataclasses.asdict(conda_packages(self._config, spec)) if spec.is_conda else None
         self._origin = digest(str(self.folder), spec.executable, conda)
         self._state_file = self.folder / "state.json"

@@ -95,3 +95,8 @@ def test_the_matrix_takes_pips_flags(index, tmp_path, environment_of, monkeypatc
 )
 def test_a_fault_of_the_machine_is_no_result_of_the_commit(outcome):
     assert not isinstance(outcome.build_error("the build failed"), BuildError)
+
+
+def test_source_that_a_compiler_quotes_is_no_fault_of_the_machine():
+    output = 'a.c:7:5: error: expected a semicolon\n    7 |     fail("out of memory")'
+    assert isinstance(Outcome(1, output).build_error("the build failed"), BuildError)

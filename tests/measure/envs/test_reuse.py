@@ -15,7 +15,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux" or not shutil.which("cc"
 
 PYPROJECT = """\
 [build-system]
-requires = ["setuptools"]
+requires = ["setuptools<80"]  # older than the one that is installed beside it
 
 [project]
 name = "toy"
