@@ -44,7 +44,7 @@ class _FailingRow(NamedTuple):
 
 def failures_of(timeline: Timeline) -> list[Failure]:
     """The series of the suite whose newest result is a failure. The most recent to begin come first."""
-    failures = []
+    failures: list[Failure] = []
     for lane in timeline.lanes:
         newest = lane.last_rows()
         fails = lane.states[newest, np.arange(len(newest))] == State.FAILED.value

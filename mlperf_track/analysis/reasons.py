@@ -33,7 +33,6 @@ class RunReasons:
         ]
         if not unselected:
             return run
-        case_ids, values, states, low, high = (
-            np.delete(array, unselected) for array in (run.case_ids, run.values, run.states, run.low, run.high)
-        )
-        return replace(run, case_ids=case_ids, values=values, states=states, low=low, high=high)
+        kept = np.delete(np.arange(len(run.states)), unselected)
+        arrays = {name: getattr(run, name)[kept] for name in ("case_ids", "values", "states", "low", "high")}
+        return replace(run, **arrays)

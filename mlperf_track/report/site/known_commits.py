@@ -25,7 +25,8 @@ class KnownCommits:
             for commit, position in zip(lane.commits, lane.positions.tolist(), strict=True)
             if position >= 0
         }
-        pairs = [(one.base, one.head) for one in (*contents.comparisons, *contents.explanations)]
+        pairs = [(one.base, one.head) for one in contents.comparisons]
+        pairs += [(one.base, one.head) for one in contents.explanations]
         others = {*self._commits, *(end for pair in pairs for end in pair)} - self._in_repository
         found: dict[str, Commit] = {}
         self.branch_tips: set[str] = set()  # compared, but not in the history: pull requests, above all

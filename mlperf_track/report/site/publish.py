@@ -1,31 +1,26 @@
 """Write the site for an analysis."""
 
 import re
-import shlex
 import time
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from mlperf_track.model.errors import TrackError
 from mlperf_track.model.series import Analysis
-from mlperf_track.model.sizes import SIZES
 from mlperf_track.project import Project
 from mlperf_track.report.site import exports, rendering
 from mlperf_track.report.site.catalog import write_catalog
+from mlperf_track.report.site.command_options import command_options, without_tokens
 from mlperf_track.report.site.commits import write_commits
 from mlperf_track.report.site.contents import Contents
 from mlperf_track.report.site.folder import BADGE, CHANGES, FEED, INDEX, SiteFolder, open_site
 from mlperf_track.report.site.known_commits import KnownCommits
 from mlperf_track.report.site.overview import write_overview
 from mlperf_track.report.site.records import Record, to_json
-from mlperf_track.store.catalog import LISTING
-from mlperf_track.store.files import read_object
 from mlperf_track.store.triage import load_decisions
 
 SHOWN_WARNINGS = 50
 _WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
-_CREDENTIALS = re.compile(r"(https?://)[^/@\s]+@", re.IGNORECASE)
 
 
 def publish_site(project: Project, analysis: Analysis, folder: Path) -> Path:
@@ -60,20 +55,19 @@ def _front_page(data: Record, site: SiteFolder) -> bytes:
 
 def _describe(project: Project, contents: Contents) -> Record:
     analysis, commit_url = contents.analysis, project.config.show_commit_url
-    warnings = [_without_tokens(warning) for warning in analysis.warnings[:SHOWN_WARNINGS]]
+    warnings = [without_tokens(warning) for warning in analysis.warnings[:SHOWN_WARNINGS]]
     if omitted := len(analysis.warnings) - len(warnings):
         warnings.append(f"{omitted:,} more: `mlperf-track detect` lists them all")
+    names = dict.fromkeys(series.case.name for lane in analysis.timeline.lanes for series in lane.series)
     return {
         "project": project.name,
         "publishedAt": int(time.time()),
         "threshold": analysis.threshold,
         "releases": project.releases is not None,
-        "projectOptions": _project_options(project),
-        "sizeWithAllCases": SIZES[-1] if _suite_has_sizes(project) else None,
-        "commitUrl": _without_tokens(commit_url) if _WEB_ADDRESS.fullmatch(commit_url) else "",
+        **command_options(project, names),
+        "commitUrl": without_tokens(commit_url) if _WEB_ADDRESS.fullmatch(commit_url) else "",
         "sourceUrl": _source_url(project),
         "fileUrl": _file_url(project),
-        "canInstall": project.config.asv.get("environment_type") != "existing",
         "lanes": {lane.id: lane.label for lane in analysis.timeline.lanes},
         "setups": {lane.id: lane.setup for lane in analysis.timeline.lanes},
         "seriesCount": sum(len(lane.series) for lane in analysis.timeline.lanes),
@@ -86,30 +80,12 @@ def _describe(project: Project, contents: Contents) -> Record:
     }
 
 
-def _project_options(project: Project) -> str:
-    """A reader runs the commands in their own clone, so the config's path counts from the working directory."""
-    words = list(project.cli_args)
-    if words[:1] == ["--config"] and (config := Path(words[1])).is_relative_to(Path.cwd()):
-        relative = str(config.relative_to(Path.cwd()))
-        words[:2] = [] if relative == "asv.conf.json" else ["--config", relative]
-    return shlex.join(map(_without_tokens, words))
-
-
-def _suite_has_sizes(project: Project) -> bool:
-    """Then a command that names a case must also name a size that holds it."""
-    try:
-        entries = read_object(project.config.results_dir / LISTING).values()
-    except (OSError, TrackError):
-        return False  # the analysis has warned of a damaged file
-    return any(isinstance(entry, dict) and "smallest_size" in entry for entry in entries)
-
-
 def _source_url(project: Project) -> str:
     """The start of a link to a commit behind a release. GitHub, GitLab and Gitea all answer at this address."""
     repo = project.source_repo(project.name) if project.releases else None
     if repo is None or not _WEB_ADDRESS.fullmatch(repo):
         return ""
-    return _without_tokens(repo).rstrip("/").removesuffix(".git") + "/commit/"
+    return without_tokens(repo).rstrip("/").removesuffix(".git") + "/commit/"
 
 
 def _file_url(project: Project) -> str:
@@ -120,9 +96,4 @@ def _file_url(project: Project) -> str:
     else:
         start, found, rest = project.config.show_commit_url.rpartition("/commit/")
         url = f"{start}/blob/{{commit}}/{{path}}" if found and not rest else ""
-    return _without_tokens(url) if _WEB_ADDRESS.fullmatch(url) else ""
-
-
-def _without_tokens(text: str) -> str:
-    """CI jobs often put a token in a repository's address, and the site is public. An SSH address needs its user."""
-    return _CREDENTIALS.sub(r"\1", text)
+    return without_tokens(url) if _WEB_ADDRESS.fullmatch(url) else ""

@@ -1,7 +1,10 @@
-"""Chromium, for tests."""
+"""Chromium, and what a reader does in it."""
 
+import csv
 import os
+import re
 import shutil
+import subprocess
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -56,3 +59,19 @@ def settled(page):
     page.evaluate("new Promise((resolve) => setTimeout(resolve))")  # a new hash is announced in a later task
     page.wait_for_selector("main:not([aria-busy]) h1")
     return page.locator("main")
+
+
+def section(page, title):
+    return page.locator("section", has=page.get_by_role("heading", level=2, name=re.compile(f"^{title}")))
+
+
+def download_csv(page):
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").click()
+    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def shell_words(command):
+    script = f'for word in {command}; do printf "%s\\0" "$word"; done'
+    return subprocess.run(["sh", "-c", script], capture_output=True, text=True, check=True).stdout.split("\0")[:-1]

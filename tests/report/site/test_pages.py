@@ -1,8 +1,6 @@
 """The site in Chromium, as a maintainer uses it."""
 
-import csv
 import re
-import subprocess
 import threading
 
 import pytest
@@ -12,7 +10,7 @@ from mlperf_track.model.benchmarks import Case
 from mlperf_track.report.site.server import site_server
 from tests import toy
 from tests.report.site import histories
-from tests.report.site.browser import settled, visit
+from tests.report.site.browser import download_csv, section, settled, shell_words, visit
 from tests.report.site.histories import COMMITS, FORMULA, HOSTILE, STEP
 
 DECODE = "/benchmark?name=text.Decode.time_decode"
@@ -27,22 +25,6 @@ def project(tmp_path_factory):
 def index(project):
     project.track("publish", "-o", "a sub folder/é #1")
     return project.folder / "a sub folder/é #1/index.html"
-
-
-def section(page, title):
-    return page.locator("section", has=page.get_by_role("heading", level=2, name=re.compile(f"^{title}")))
-
-
-def download_csv(page):
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download CSV").click()
-    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def shell_words(command):
-    script = f'for word in {command}; do printf "%s\\0" "$word"; done'
-    return subprocess.run(["sh", "-c", script], capture_output=True, text=True, check=True).stdout.split("\0")[:-1]
 
 
 def test_from_the_front_page_to_a_change_its_chart_and_its_commit_and_back(page, project, index):

@@ -122,7 +122,7 @@ function rangePanel(all, shown, seriesList, query) {
   const reset = h("button", { type: "button", onclick: () => goHere({ from: null, to: null }) }, "Show all");
   const compare = h("a.button", { href: link("compare", { base: from.hash, head: to.hash }) }, "Compare the ends");
   const cases = seriesList.filter((series) => !series.removed && !series.muted);
-  const bisectable = selected && from !== to && cases.length > 0 && canMeasure(from, to);
+  const bisectable = selected && from !== to && cases.length > 0;
   return section(
     "Range",
     null,

@@ -37,19 +37,15 @@ function leftNote({ section, remaining = 1, speedup }) {
 }
 
 function nextStep(change, previous, commit) {
-  const measurable = canMeasure(previous, commit);
-  if (measurable && change.status === "candidate") {
-    const title = placeText(change) ? "Find the commit" : "Confirm it";
-    return step(title, bisectCommand(previous, commit, [change]));
-  }
-  if (measurable && change.status === "confirmed" && change.why == null)
-    return step("See why", trackCommand(["explain", revision(commit)], [change]));
-  const open = change.section === "regressions";
-  return open && step("Fix it, or accept it", trackCommand(["triage", "accept", commit.hash.slice(0, 12)]));
-}
-
-function step(title, command) {
-  return h(".next", h("span", title), commandBox(command));
+  const bisect = change.status === "candidate" && bisectCommand(previous, commit, [change]);
+  const unexplained = change.status === "confirmed" && change.why == null;
+  const explain = unexplained && measuringCommand(["explain", revision(commit)], [commit], [change]);
+  const accept = change.section === "regressions" && trackCommand(["triage", "accept", commit.hash.slice(0, 12)]);
+  return (
+    step(placeText(change) ? "Find the commit" : "Confirm it", bisect) ||
+    step("See why", explain) ||
+    step("Fix it, or accept it", accept)
+  );
 }
 
 function failureCard(failure) {
@@ -61,10 +57,10 @@ function failureCard(failure) {
         h("a.commit-title", { href: commitLink(since) }, "At or before ", h("span.commit-chip", commitName(since))),
         remarks("no earlier value is stored", formatDate(since.date), laneNote(lane)),
       );
-  const searchable = previous && placeText(failure) && canMeasure(previous, since);
-  const next = searchable
-    ? step("Find the commit", bisectCommand(previous, since, cases.slice(0, 1)))
-    : canMeasure(since) && step("Run it again", runCommand(since, cases.slice(0, 1), "--retry", "-v"));
+  const next =
+    previous && placeText(failure)
+      ? step("Find the commit", bisectCommand(previous, since, cases.slice(0, 1)))
+      : step("Run it again", runCommand(since, cases.slice(0, 1), "--retry", "-v"));
   return h("article.card.rows.failure", heading, casesRow({ ...failure, lane: null }, lane), next);
 }
 

@@ -23,25 +23,32 @@ function casePattern(label) {
     .replaceAll("\\U0000000a", "\\n")}\\Z`;
 }
 
-/** `mlperf-track ...words` for this project, and for exactly these cases if any are given. */
-function trackCommand(words, cases = []) {
-  const patterns = unique(cases.map(caseLabel)).map(casePattern);
-  const size = cases.length && SITE.sizeWithAllCases ? ["--size", SITE.sizeWithAllCases] : [];
-  const quoted = [...words, ...patterns.flatMap((pattern) => ["-b", pattern]), ...size].map(shellWord);
-  return ["mlperf-track", ...quoted, SITE.projectOptions].join(" ").trim();
+/** `mlperf-track ...words` for this project. */
+function trackCommand(words, runnerOptions) {
+  return present(["mlperf-track", words.map(shellWord), runnerOptions, SITE.projectOptions]).join(" ");
 }
 
-/** That takes a repository with these commits, and an environment to install them in. */
-function canMeasure(...commits) {
-  return SITE.canInstall && commits.every((commit) => !commit.foreign);
+/** For exactly these cases of one benchmark. Null where it could not run, as without the repository. */
+function measuringCommand(words, commits, cases = []) {
+  const others = new Map(SITE.otherRunnerOptions);
+  const runnerOptions = others.has(cases[0]?.name) ? others.get(cases[0].name) : SITE.runnerOptions;
+  if (runnerOptions == null || commits.some((commit) => commit.foreign)) return null;
+  const selection = unique(cases.map(caseLabel)).flatMap((label) => ["-b", casePattern(label)]);
+  const size = cases.length && SITE.sizeWithAllCases ? ["--size", SITE.sizeWithAllCases] : [];
+  return trackCommand([...words, ...selection, ...size], runnerOptions);
 }
 
 function bisectCommand(good, bad, cases) {
-  return trackCommand(["bisect", `${revision(good)}..${revision(bad)}`], cases);
+  return measuringCommand(["bisect", `${revision(good)}..${revision(bad)}`], [good, bad], cases);
 }
 
 function runCommand(commit, cases, ...options) {
-  return trackCommand(["run", `${revision(commit)}^!`, ...options], cases);
+  return measuringCommand(["run", `${revision(commit)}^!`, ...options], [commit], cases);
+}
+
+/** Nothing without a command. */
+function step(title, command) {
+  return command && h(".next", h("span", title), commandBox(command));
 }
 
 function commandBox(command) {

@@ -16,7 +16,7 @@ async function comparePage(query) {
       content: emptyState(
         "Nothing to compare yet",
         "It takes results at two commits:",
-        commandBox(trackCommand(["walk"])),
+        commandBox(trackCommand(["walk"], SITE.runnerOptions)),
       ),
     };
   }
@@ -61,7 +61,7 @@ async function comparePage(query) {
       h(".page-head", h("h1", `${commitName(base)} → ${commitName(head)} `, tag("unpaired", null, "warning"))),
       h(".toolbar", endFields(commits, commitName(base), commitName(head)), swap),
       h("p.lead", "These values come from separate runs, so a difference may be noise."),
-      canMeasure(base, head) && step("For a verdict", trackCommand(["compare", revision(base), revision(head)])),
+      step("For a verdict", measuringCommand(["compare", revision(base), revision(head)], [base, head])),
       comparisonsSection("Measured in pairs", "Across all the commits between the two.", paired, commits),
       h(".toolbar.spaced", searchField(query, redraw), filterField("Show", "show", filters, query)),
       count,
@@ -89,7 +89,7 @@ function unmeasuredPage(text, query, commits) {
       h(".page-head", h("h1", title)),
       unknownCommitNotices(query, ["base", "head"], commits),
       h(".toolbar", endFields(commits, query.get("base"), query.get("head"))),
-      commit && canMeasure(commit) && step("Measure it", runCommand(commit, [])),
+      commit && step("Measure it", runCommand(commit, [])),
     ],
   };
 }
