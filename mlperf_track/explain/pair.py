@@ -14,6 +14,7 @@ from mlperf_track.explain.packages import weigh_packages
 from mlperf_track.explain.ranking import explained_share, rank_edited, rank_operators
 from mlperf_track.explain.recording import Recording, at_last_look, both_sides, record
 from mlperf_track.explain.source import trace_to_source
+from mlperf_track.explain.stacks import merged_frames
 from mlperf_track.measure.progress import Budget
 from mlperf_track.measure.session import Session
 from mlperf_track.measure.suite import Target
@@ -21,6 +22,7 @@ from mlperf_track.measure.turns import Sides
 from mlperf_track.model.benchmarks import Commit
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.findings import Comparison, Explanation, Stop
+from mlperf_track.project import Project
 from mlperf_track.report.reasons import reason_of
 
 log = logging.getLogger(__name__)
@@ -87,7 +89,7 @@ def _examine(
             stored = differences.moved_in_stored_runs(session, base.hash, head.hash, sides)
             blank = [replace(each, dependencies=packages, system=tuple(stored)) for each in blank]
             return [
-                _conclude(each, recordings[each.case], sides, identical)
+                _conclude(session.project, each, recordings[each.case], sides, identical)
                 if each.case in recordings
                 else replace(each, notes=(f"Not profiled: {obstacles[each.case]}.",))
                 for each in blank
@@ -107,7 +109,9 @@ def _obstacle(session: Session, target: Target, comparison: Comparison) -> str:
     return session.local.suite.runner.why_not_profiled(target.benchmark)
 
 
-def _conclude(explanation: Explanation, recording: Recording, sides: Sides, identical: bool) -> Explanation:
+def _conclude(
+    project: Project, explanation: Explanation, recording: Recording, sides: Sides, identical: bool
+) -> Explanation:
     settings = differences.moved_settings(sides, [side["system"] for side in recording.runtime])
     explanation = replace(explanation, system=(*settings, *explanation.system))
     if not at_last_look(recording.functions):
@@ -117,7 +121,9 @@ def _conclude(explanation: Explanation, recording: Recording, sides: Sides, iden
     if identical:
         explanation = replace(explanation, notes=("Both commits install the same files.",))
     else:
-        explanation = _with_functions(explanation, recording)
+        commits = explanation.base, explanation.head
+        stacks = merged_frames(project, commits, sides, recording.stacks, recording.scale)
+        explanation = replace(_with_functions(explanation, recording), stacks=stacks)
     output = compare_outputs(*recording.outputs)
     notes = (*explanation.notes, *([f"The output is not comparable: {output.reason}."] if output.reason else ()))
     return replace(
@@ -150,3 +156,5 @@ def _notes(recording: Recording, share: float | None, settled: bool) -> Iterator
         yield f"More functions may have changed: {len(recording.functions)} pairs of processes left some in doubt."
     if recording.operator_failure:
         yield f"torch's profiler failed: {recording.operator_failure}"
+    if recording.stack_failure:
+        yield f"No call stacks were recorded: {recording.stack_failure}"

@@ -12,6 +12,7 @@ from typing import Any
 
 from mlperf_track.explain.profiles import Round, from_entries, from_operators, typical
 from mlperf_track.explain.ranking import Ranking, Scale, rank_functions
+from mlperf_track.explain.stacks import Stacks, sample_stacks
 from mlperf_track.measure.envs.base import Overrides
 from mlperf_track.measure.local import LocalExecutor
 from mlperf_track.measure.process import CaseFailed, CaseSkipped
@@ -44,9 +45,11 @@ class Recording:
     outputs: tuple[list[Any], list[Any]] = field(default_factory=lambda: ([], []))
     runtime: list[dict[str, Any]] = field(default_factory=list)  # the base's and the head's
     with_builtins: Round = field(default_factory=lambda: ({}, {}))
+    stacks: list[Stacks] = field(default_factory=list)  # the base's and the head's
     cpu_time: bool = False  # the clock of the profiles
     failure: str = ""
     operator_failure: str = ""
+    stack_failure: str = ""
 
     @property
     def scale(self) -> Scale:
@@ -123,7 +126,7 @@ def _round(sides: Sides, recording: Recording, folder: Path) -> None:
         recording.cpu_time = True
         recording.with_builtins = _turn(sides, number=number, cpu_time=True, builtins=True)
     recording.functions.append(_profiles(sides, recording, number))
-    if not _record_operators(sides, recording):
+    if not (_record_operators(sides, recording) and _record_stacks(sides, recording)):
         for side in sides:
             side.end_process()
         return
@@ -169,3 +172,15 @@ def _record_operators(sides: Sides, recording: Recording) -> bool:
         return False
     recording.operators.append((base, head))
     return True
+
+
+def _record_stacks(sides: Sides, recording: Recording) -> bool:
+    """Once, and last in its round, so that it disturbs no profile. Returns whether the workers are still fit."""
+    if recording.stacks or recording.stack_failure or not recording.differs:
+        return True
+    try:
+        calls = zip(sides, recording.seconds, strict=True)
+        recording.stacks = [sample_stacks(side, seconds, recording.cpu_time) for side, seconds in calls]
+    except (CaseFailed, CaseSkipped) as error:
+        recording.stack_failure = str(error).partition("\n")[0]
+    return not recording.stack_failure

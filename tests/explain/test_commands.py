@@ -1,5 +1,6 @@
 import pytest
 
+from mlperf_track.project import open_project
 from tests import toy
 
 SUITE = """
@@ -40,6 +41,18 @@ def test_the_slowed_function_and_the_changed_output_are_named(project):
     assert "prepare" not in [function["name"] for function in result["functions"]]
     assert (result["dependencies"], result["output_changed"]) == ([], True)
     assert "don ' t" in result["output_example"]
+
+
+def test_whole_stacks_are_stored_with_their_place_in_each_commit(project):
+    project.track("explain", "main~2")
+    stacks = open_project(project.config).store.explanations()[-1].stacks
+    frames = {frame.name: frame for frame in stacks}
+    assert [frames[name].depth for name in ("time_work", "work", "slow")] == [1, 2, 3]
+    assert "prepare" not in frames
+    assert frames["slow"].seconds[1] > 2 * frames["slow"].seconds[0]
+    assert frames["slow"].paths == ("toy/__init__.py", "toy/__init__.py")
+    assert frames["slow"].lines[1] == frames["slow"].lines[0] + 9
+    assert frames["time_work"].paths == ("", "")
 
 
 def test_a_selected_case_that_did_not_change_has_no_functions(project):

@@ -69,6 +69,11 @@ class OpenCase(contextlib.ExitStack):
 
         return profiling.profile_operators(self._case.fresh_call, self._case.clock)
 
+    def stacks(self, sampler: str, interval: float, seconds: float, cpu_time: bool) -> list[dict[str, Any]]:
+        from .stacks import sample_stacks
+
+        return sample_stacks(self._case.fresh_call, self._case.clock, sampler, interval, seconds, cpu_time)
+
     def runtime(self) -> dict[str, Any]:
         from . import profiling
 

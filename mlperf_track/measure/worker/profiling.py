@@ -127,7 +127,7 @@ def _describe(entry: Any, number: int, overhead: float) -> dict[str, Any]:
         name = _builtin_name(callee.code)
         native[name] = native.get(name, 0.0) + max(0.0, callee.inlinetime - callee.callcount * overhead / 2) / number
     return {
-        **_identity(entry.code, entry.code.co_filename),
+        **identity(entry.code, entry.code.co_filename),
         "own": (entry.inlinetime + sum(callee.inlinetime for callee in builtins)) / number,
         "overhead": ends * overhead / 2 / number,
         "total": entry.totaltime / number,
@@ -137,7 +137,7 @@ def _describe(entry: Any, number: int, overhead: float) -> dict[str, Any]:
 
 
 @functools.lru_cache(maxsize=None)
-def _identity(code: CodeType, filename: str) -> dict[str, Any]:
+def identity(code: CodeType, filename: str) -> dict[str, Any]:
     """Code objects of different files can be equal, so the cache needs the file's name too."""
     qualified = getattr(code, "co_qualname", None)
     qualified = qualified or qualified_names(filename).get((code.co_firstlineno, code.co_name), code.co_name)

@@ -58,7 +58,9 @@ def test_a_view_that_is_left_while_it_loads_leaves_the_url_alone(page, faulty):
         """async () => {
           const load = loadPairs;
           const left = new Promise((leave) => (window.leave = leave));
-          const loading = new Promise((started) => (loadPairs = (...all) => (started(), left.then(() => load(...all)))));
+          const loading = new Promise((started) => {
+            loadPairs = (...all) => (started(), left.then(() => load(...all)));
+          });
           location.hash = "/compare";
           await loading;
           const search = document.querySelector("input[type=search]");

@@ -120,7 +120,9 @@ def test_a_failure_has_one_start_with_its_gap_and_its_last_line(page, faulty, de
     assert (failure["since"], failure["unmeasured"]) == (faulty.hash(FAILS_FROM), 1)
     visit(page, faulty.index)
     assert commits_of(section(page, "Failing")) == [failure["since"]]
-    expect(section(page, "Failing")).to_contain_text(re.compile("(?s)Somewhere in these 2.*the last line.* bisect "))
+    expect(section(page, "Failing")).to_contain_text(
+        re.compile("Somewhere in these 2.*the last line.* bisect ", re.DOTALL)
+    )
     (entry,) = (entry for entry in feed.entries if "fail" in entry.title)
     assert entry.link.endswith(failure["since"])
     assert entry.title.startswith("1 case began to fail somewhere in these 2 commits")
@@ -150,7 +152,7 @@ def test_any_name_can_be_read_followed_pasted_and_downloaded(page, faulty, feed,
     assert name.startswith(settled(page).locator("h1").inner_text())
     assert {row["benchmark"] for row in download_csv(page)} == {"'" * name.startswith("=") + name}
     texts = [ET.fromstring(f"<p>{entry.content[0].value}</p>").itertext() for entry in feed.entries]
-    assert any(" ".join(name.split()) in "".join(text) for text in texts)
+    assert any(name.replace("\n\t", " ") in "".join(text) for text in texts)
 
 
 def test_the_badge_is_red_and_a_commit_lists_its_watch_while_nothing_builds(page, tmp_path):

@@ -26,6 +26,7 @@ function commitField(label, commits, text, valuesFor) {
     h("option", { value: commitName(commit), label: about(commit).join(" · ") }),
   );
   const id = `commits-${label.replaceAll(" ", "-")}`;
+  const go = () => input.value.trim() && goHere(valuesFor(input.value.trim()));
   const input = h("input", {
     list: id,
     value: text,
@@ -37,7 +38,8 @@ function commitField(label, commits, text, valuesFor) {
     "aria-label": label,
     onpointerdown: () => input.value === text && (input.value = ""), // or the list would offer only this one
     onblur: () => (input.value = text ?? ""),
-    onchange: () => input.value.trim() && goHere(valuesFor(input.value.trim())),
+    onchange: go,
+    onkeydown: (event) => event.key === "Enter" && go(),
   });
   return h("label.field", h("span", label), input, h("datalist", { id }, options));
 }
