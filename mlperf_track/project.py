@@ -48,6 +48,7 @@ class Project:
         self.releases = releases
         self.slug = slug  # empty for the config's own project
         self.suite = suite
+        self.stores_results = True  # else new resolutions stay in the cache, until a command that does
 
     @property
     def suite_args(self) -> list[str]:
@@ -66,16 +67,20 @@ class Project:
     def store(self) -> ResultStore:
         return ResultStore(self.config.results_dir)
 
+    @property
+    def cache_path(self) -> Path:
+        return self.config.env_dir / _CACHE_NAME
+
     @cached_property
     def cache(self) -> Path:
         """A folder for what can be made again, shared by the projects of one config."""
         if self.config.own_folder is not None:
             ignored_folder(self.config.own_folder)
-        return ignored_folder(self.config.env_dir / _CACHE_NAME)
+        return ignored_folder(self.cache_path)
 
     def resolution(self, key: str, resolve: Callable[[], list[str]]) -> list[str]:
         """The packages that a set of requirements gave the first time."""
-        return self._resolutions.get(key, resolve)
+        return self._resolutions.get(key, resolve, may_share=self.stores_results)
 
     def resolutions(self) -> dict[str, list[str]]:
         return self._resolutions.all()
@@ -130,7 +135,7 @@ class Project:
             return Path(config.repo) if is_generated(Path(config.repo)) else None
         if not is_url(config.repo):
             return Path(config.repo)
-        mirrors = [config.env_dir / _CACHE_NAME / _mirror(config.repo)]
+        mirrors = [self.cache_path / _mirror(config.repo)]
         if not self.slug:
             mirrors.append(config.folder / config.project)  # where asv keeps its own
         mirror = next((path for path in mirrors if (path / "HEAD").is_file()), None)
@@ -138,7 +143,7 @@ class Project:
 
     def _open(self, path: Path) -> Repository:
         config = self.config
-        snapshots = config.env_dir / _CACHE_NAME / "snapshots" / (self.slug or "own")
+        snapshots = self.cache_path / "snapshots" / (self.slug or "own")
         if self.releases:
             return ReleaseRepository(path, snapshots, parse_requirement(self.releases))
         outputs = (config.results_dir, config.html_dir, config.env_dir, *filter(None, [config.own_folder]))

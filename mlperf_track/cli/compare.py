@@ -48,12 +48,16 @@ def command(
     """
     from mlperf_track.analysis.unpaired import compare_stored
     from mlperf_track.explain.commands import explain_comparisons
+    from mlperf_track.measure.runners.suggestions import nothing_to_measure
     from mlperf_track.model.errors import TrackError
     from mlperf_track.report.comparisons import ComparisonReport, render_comparison
     from mlperf_track.search.compare import compare
+    from mlperf_track.store.scan import has_results
 
     threshold = options.threshold or project.config.settings.threshold
     if stored or not project.config.can_measure or Path(base).suffix == ".json":
+        if not (stored or Path(base).suffix == ".json" or has_results(project.store.folder)):
+            raise nothing_to_measure()
         if head is None:
             raise TrackError(
                 "comparing stored runs needs both BASE and HEAD. To measure, add --pytest, --script or --command"

@@ -16,6 +16,8 @@ COMMANDS = (
     "doctor",
     "walk",
     "run",
+    "list",
+    "show",
     "detect",
     "compare",
     "bisect",
@@ -24,6 +26,7 @@ COMMANDS = (
     "preview",
     "import",
     "triage",
+    "clean",
     "issues",
 )
 EXIT_ERROR = 2

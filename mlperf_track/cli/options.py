@@ -70,7 +70,7 @@ def selection_options(command: Command) -> Command:
 def measuring_options(command: Command) -> Command:
     """Turn --size, --budget and, where the command has them, --threshold, --retry and --scheduler into `options`."""
 
-    @click.option("--size", type=click.Choice(SIZES), help=f"Which cases to run.  [default: ${SIZE_VARIABLE} or quick]")
+    @size_option
     @click.option("--budget", type=Duration(), help="Start no new measurement after this long, such as 30m.")
     @functools.wraps(command)
     def with_options(
@@ -91,6 +91,12 @@ def exit_for_regression() -> None:
 
 config_option = click.option(
     "--config", type=click.Path(path_type=Path), help="The config file.  [default: asv.conf.json]"
+)
+size_option = click.option(
+    "--size", type=click.Choice(SIZES), help=f"Which cases.  [default: ${SIZE_VARIABLE} or quick]"
+)
+plain_format_option = click.option(
+    "--format", "output_format", type=click.Choice(["table", "json"]), default="table", show_default=True
 )
 retry_option = click.option("--retry", is_flag=True, help="Measure again what failed, was skipped or was inconclusive.")
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Measure on this Dask scheduler's workers.")

@@ -6,6 +6,7 @@ import click
 
 from mlperf_track.cli import options as shared
 from mlperf_track.model.benchmarks import Selection
+from mlperf_track.model.errors import TrackError
 
 if TYPE_CHECKING:
     from mlperf_track.measure.session import Options
@@ -18,10 +19,18 @@ if TYPE_CHECKING:
 @shared.selection_options
 @shared.measuring_options
 @shared.retry_option
+@click.option("--once", is_flag=True, help="Try each case once, and store nothing.")
+@click.option("--again", is_flag=True, help="Measure again, and replace the stored values. The old rows are kept.")
 @shared.scheduler_option
 @shared.format_option
 def command(
-    project: "Project", commit_range: str | None, selection: Selection, options: "Options", output_format: str
+    project: "Project",
+    commit_range: str | None,
+    selection: Selection,
+    options: "Options",
+    once: bool,
+    again: bool,
+    output_format: str,
 ) -> None:
     """Measure every commit in RANGE, and store the results.
 
@@ -33,6 +42,12 @@ def command(
       mlperf-track run v1.0..main -b decod
     """
     from mlperf_track.report.runs import render_run
-    from mlperf_track.search.coverage import run
+    from mlperf_track.search.coverage import run, run_once
 
-    click.echo(render_run(*run(project, commit_range, selection, options), output_format))
+    if once and again:
+        raise TrackError("--once stores nothing, and --again replaces what is stored: pass only one")
+    if once:
+        results, new = run_once(project, commit_range, selection, options), 0
+    else:
+        results, new = run(project, commit_range, selection, options, again=again)
+    click.echo(render_run(results, new, output_format, once=once))

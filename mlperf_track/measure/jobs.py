@@ -16,6 +16,7 @@ class RunJob:
     commit: str
     targets: tuple[Target, ...]
     seconds: float = math.inf  # no case is started after this long
+    once: bool = False  # a single call of each case, to see that it works
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,7 @@ class LocalExecutor:
         with self.side(job.commit) as side:
             calibrations = [system.calibrate()]
             for target in job.targets:
-                yield Measured(testbed, job.commit, target, sampling.measure(side, target))
+                yield Measured(testbed, job.commit, target, sampling.measure(side, target, once=job.once))
                 if not budget.left:
                     break
             side.end_process()

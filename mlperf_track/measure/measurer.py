@@ -33,9 +33,12 @@ class Measurer:
         done = {case for case, result in stored.items() if result.state is State.MEASURED or not self._retry}
         return [each for each in targets if each.case not in done and (commit.hash, each.case) not in self._tried]
 
-    def measure(self, wanted: Mapping[Commit, Sequence[Target]], budget: Budget) -> int:
-        """In the order given, until the budget is spent. Returns the number of new results."""
-        missing = {commit.hash: tuple(self.missing(commit, targets)) for commit, targets in wanted.items()}
+    def measure(self, wanted: Mapping[Commit, Sequence[Target]], budget: Budget, *, again: bool = False) -> int:
+        """In the order given, until the budget is spent. `again` takes stored ones too. Returns the number measured."""
+        missing = {
+            commit.hash: tuple(targets if again else self.missing(commit, targets))
+            for commit, targets in wanted.items()
+        }
         jobs = [RunJob(commit, targets, budget.left) for commit, targets in missing.items() if targets]
         commits = {commit.hash: commit for commit in wanted}
         progress = Progress({commits[job.commit]: len(job.targets) for job in jobs})

@@ -13,14 +13,21 @@ from mlperf_track.model.benchmarks import Measurement, State
 from mlperf_track.store.result_file import MAX_MAGNITUDE
 
 
-def measure(side: Side, target: Target) -> Measurement:
+def measure(side: Side, target: Target, *, once: bool = False) -> Measurement:
+    """With `once`, a timing is that of a single call."""
     started = time.monotonic()
     try:
-        measurement = _measure(side, target)
+        measurement = _try_once(side, target) if once else _measure(side, target)
     except (CaseFailed, CaseSkipped) as error:
         state = State.SKIPPED if isinstance(error, CaseSkipped) else State.FAILED
         measurement = Measurement(target.case, state, reason=str(error), timed_out=isinstance(error, CaseTimedOut))
     return replace(measurement, duration=time.monotonic() - started)
+
+
+def _try_once(side: Side, target: Target) -> Measurement:
+    with side.opened(target):
+        value = side.call("first_call")["seconds"] if target.benchmark.is_timing else as_value(side.call("run"))
+    return Measurement(target.case, State.MEASURED, value)
 
 
 def _measure(side: Side, target: Target) -> Measurement:

@@ -12,6 +12,7 @@ from mlperf_track.measure.jobs import Executor
 from mlperf_track.measure.local import LocalExecutor
 from mlperf_track.measure.measurer import Measurer
 from mlperf_track.measure.progress import Budget
+from mlperf_track.measure.runners.suggestions import nothing_to_measure
 from mlperf_track.measure.suite import suite_options
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.thresholds import Thresholds
@@ -60,7 +61,7 @@ class Session:
 def open_sessions(project: Project, options: Options) -> Iterator[list[Session]]:
     """One for each environment in asv's matrix."""
     if not project.config.can_measure:
-        raise TrackError("say what to measure with --pytest, --script or --command, or give an asv suite's --config")
+        raise nothing_to_measure()
     suite = suite_options(project, options.size)
     local_executors = [LocalExecutor(environment, suite) for environment in environments(project)]
     if options.scheduler is None:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from mlperf_track.history.git import Repository
+from mlperf_track.measure.jobs import Measured, RunJob
 from mlperf_track.measure.progress import Budget
 from mlperf_track.measure.session import Options, Session, open_sessions
 from mlperf_track.measure.suite import Target, select
@@ -49,14 +50,13 @@ def discover_targets(
 
 
 def run(
-    project: Project, commit_range: str | None, selection: Selection, options: Options
+    project: Project, commit_range: str | None, selection: Selection, options: Options, *, again: bool = False
 ) -> tuple[list[StoredResult], int]:
     """Measure every commit. Returns all that is now stored for them, and how much of it is new."""
     results: list[StoredResult] = []
     new = 0
     with open_sessions(project, options) as sessions:
-        commits = commits_in(project.repository, commit_range)
-        commits = commits if commit_range or project.releases else commits[-1:]
+        commits = _commits_to_run(project, commit_range)
         for session in sessions:
             if len(commits) > 1:
                 session.require_installation()
@@ -64,9 +64,31 @@ def run(
                 log.warning("The existing environment is measured as it is, and stored as %s", commits[0].name)
             targets = discover_targets(session, commits, selection)
             ordered = [commits[position] for position in coarse_to_fine(range(len(commits)))]
-            new += session.measurer.measure(dict.fromkeys(ordered, targets), options.budget)
+            new += session.measurer.measure(dict.fromkeys(ordered, targets), options.budget, again=again)
             results += (result for commit in commits for result in _stored_results(session, commit, targets))
     return results, new
+
+
+def run_once(project: Project, commit_range: str | None, selection: Selection, options: Options) -> list[StoredResult]:
+    """Call each case once at each commit. Nothing is stored."""
+    project.stores_results = False
+    results = []
+    with open_sessions(project, options) as sessions:
+        commits = {commit.hash: commit for commit in _commits_to_run(project, commit_range)}
+        for session in sessions:
+            benchmarks = session.discovery.at_first_working(list(reversed(commits.values()))[:DISCOVERY_ATTEMPTS])
+            targets = tuple(select(benchmarks, selection, session.local.suite.size))
+            jobs = [RunJob(commit, targets, options.budget.left, once=True) for commit in commits]
+            for event in session.executor.run(jobs):
+                if isinstance(event, Measured):
+                    unit, ops = event.target.benchmark.unit, event.target.ops
+                    results.append(StoredResult(commits[event.commit], session.env_name, event.measurement, unit, ops))
+    return results
+
+
+def _commits_to_run(project: Project, commit_range: str | None) -> list[Commit]:
+    commits = commits_in(project.repository, commit_range)
+    return commits if commit_range or project.releases else commits[-1:]
 
 
 def _stored_results(session: Session, commit: Commit, targets: Sequence[Target]) -> list[StoredResult]:

@@ -19,7 +19,7 @@ def find_config(path: Path | None, *, has_runner: bool) -> Config:
     config = load_config(path or _config_in_subfolder())
     if config.path is not None:
         return config
-    clone = _enclosing_clone(config.folder)
+    clone = enclosing_repository(config.folder)
     root = clone or config.folder
     own = root / OWN_FOLDER
     if not (has_runner or own.is_dir()):
@@ -51,7 +51,7 @@ def _config_in_subfolder() -> Path | None:
     return found[0]
 
 
-def _enclosing_clone(folder: Path) -> Path | None:
+def enclosing_repository(folder: Path) -> Path | None:
     return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
 
 

@@ -16,12 +16,12 @@ class Resolutions:
         self._shared = results / FOLDER_NAME
         self._local = cache / FOLDER_NAME  # also where earlier releases kept them all
 
-    def get(self, key: str, resolve: Callable[[], list[str]]) -> list[str]:
+    def get(self, key: str, resolve: Callable[[], list[str]], *, may_share: bool = True) -> list[str]:
         shared, local = self._shared / f"{key}.txt", self._local / f"{key}.txt"
         if shared.exists():
             return _read(shared)
         lines = _read(local) if local.exists() else resolve()
-        place = local if any(map(_UNSHAREABLE.search, lines)) else shared
+        place = shared if may_share and not any(map(_UNSHAREABLE.search, lines)) else local
         write_atomic(place, "".join(f"{line}\n" for line in lines))
         return lines
 
