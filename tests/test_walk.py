@@ -1,5 +1,9 @@
 from pathlib import Path
 
+import pytest
+
+from mlperf_track import walk
+from mlperf_track.measure.progress import Budget
 from tests import toy
 
 SUITE = """
@@ -49,6 +53,7 @@ def test_a_spent_budget_still_publishes_and_states_the_gap(tmp_path):
     project = toy.project(tmp_path, history((1, 5), (2, 5)), SUITE)
     done = project.track("walk", "--budget", "0s")
     assert "longest unmeasured gap is 10 commits" in done.stdout
+    assert done.stdout.startswith("The budget ran out, so the walk is unfinished. Nothing found so far.")
     assert "The budget covered 0 of 1 cases" in done.stderr
     assert (project.folder / "html" / "index.html").is_file()
 
@@ -86,3 +91,22 @@ def test_small_steps_add_up_to_a_candidate_with_its_range(tmp_path):
 def test_a_walk_that_gets_no_value_says_why(tmp_path):
     project = toy.project(tmp_path, history((1, 1)), "def track_nothing(): return float('nan')")
     assert "No selected case gave a value in virtualenv" in project.track("walk").stderr
+
+
+def test_what_one_environment_leaves_of_the_budget_goes_to_one_that_came_before_it():
+    class Part:
+        targets = ("a case",)
+
+        def __init__(self, turns):
+            self.turns, self.hours = turns, []
+
+        def take_turn(self, budget):
+            self.hours.append(budget.left / 3600)
+            self.is_finished = len(self.hours) == self.turns
+
+        def warn(self):
+            pass
+
+    needy, quick = Part(turns=2), Part(turns=1)
+    walk._work([needy, quick], Budget(100 * 3600), None, 0, False)
+    assert (needy.hours, len(quick.hours)) == (pytest.approx([50, 100], rel=0.01), 1)

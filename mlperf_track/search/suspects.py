@@ -19,6 +19,8 @@ from mlperf_track.stats.paired import relative_change
 # neighbours then has to stand out, or a dense history would cost a comparison at every other commit.
 DENSE_SERIES = 30
 NOISE_MULTIPLE = 4  # of the median jump: about 2.7 standard deviations
+FEWEST_MEANS = 4  # from which their noise can be told from one step
+MEAN_THRESHOLDS = 3  # a mean that jumps by this many thresholds is a suspect in any short series
 Levels = Mapping[int, float]  # by position, in order
 
 
@@ -93,6 +95,10 @@ def _levels(results: Mapping[int, Measurement], timeout: float, is_timing: bool)
     return best, means
 
 
+def _typical_jump(levels: Levels) -> float:
+    return statistics.median(abs(relative_change(*pair)) for pair in pairwise(levels.values()))
+
+
 class _Series:
     """One case's stored values, in the light of what was compared already."""
 
@@ -104,17 +110,18 @@ class _Series:
 
     def suspects(self, best: Levels, means: Levels) -> list[Span]:
         jumps = self._jumps(best, LEAD_SHARE * self._limit)
-        # Means are noisier, so they have to reach the threshold itself.
-        of_means = self._jumps(means, self._limit)
+        of_means = self._jumps(means, self._floor_for_means(means))
         creeps = list(self._creeps(best, jumps)) if 0 < len(best) < DENSE_SERIES else []
         spans = list({span.ends: span for span in (*of_means, *jumps)}.values())
         return [span for span in (*self._without_returns(spans), *creeps) if not self._is_confirmed(span)]
 
+    def _floor_for_means(self, means: Levels) -> float:
+        """A busy machine moves a mean far more than a best sample, so even in a short series it has to stand out."""
+        noise = NOISE_MULTIPLE * _typical_jump(means) if len(means) >= FEWEST_MEANS else 0
+        return min(max(noise, self._limit), MEAN_THRESHOLDS * self._limit)
+
     def _jumps(self, levels: Levels, floor: float) -> list[Span]:
-        cutoff = floor
-        if len(levels) >= DENSE_SERIES:
-            typical = statistics.median(abs(relative_change(*pair)) for pair in pairwise(levels.values()))
-            cutoff = max(floor, NOISE_MULTIPLE * typical)
+        cutoff = max(floor, NOISE_MULTIPLE * _typical_jump(levels)) if len(levels) >= DENSE_SERIES else floor
         jumps = []
         for left, right in pairwise(self._plateaus(levels)):
             before, after = (min(levels[position] for position in plateau) for plateau in (left, right))

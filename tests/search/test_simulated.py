@@ -120,9 +120,10 @@ def test_a_change_that_the_next_commit_undoes_is_found_twice():
     assert culprits(walk(History(a=[1.0, 1.0, 1.3, 1.0, 1.0]))) == {2, 3}
 
 
-def test_a_rare_slow_call_is_suspected_by_its_mean():
+@pytest.mark.parametrize("means", [[1, 1.01, 1.08, 1.08], [1.08, 1, 1.3, 1.4]])
+def test_a_rare_slow_call_is_suspected_where_the_mean_stands_out(means):
     history = History(a=[1.0] * 4)
-    store(history, 1, 1, 1, 1, samples=[(1.0, 1.0)] * 4, mean=[1, 1.01, 1.3, 1.31])
+    store(history, 1, 1, 1, 1, samples=[(1.0, 1.0)] * 4, mean=means)
     spans = suspects.find(history.session(), history.commits, history.targets, NO_CANDIDATES)
     assert [span.ends for span in spans] == [(1, 2)]
 
