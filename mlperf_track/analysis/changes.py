@@ -66,7 +66,8 @@ def analyse_timeline(
         warnings += found.warnings
     too_noisy.sort(key=lambda entry: -entry.smallest_change)
     timeline = replace(timeline, comparisons=evidence.all_verdicts(rules.thresholds))
-    return Analysis(timeline, rules.thresholds.default, rank(changes), levels, watch, too_noisy, warnings)
+    default = rules.thresholds.default
+    return Analysis(timeline, default, rank(changes), levels, watch, too_noisy, warnings, thresholds=rules.thresholds)
 
 
 def _explained(changes: Iterable[Change], lane: Lane, evidence: Evidence) -> Iterator[Change]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from mlperf_track.model.benchmarks import Case, Commit, State
 from mlperf_track.model.findings import Change, Comparison, Explanation, Unresolved
+from mlperf_track.model.thresholds import Thresholds
 from mlperf_track.model.units import Direction
 
 # The reasons for leaving values out that are the user's own request
@@ -125,6 +126,7 @@ class Analysis:
     too_noisy: list[TooNoisy] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # the timeline's, and detection's own
     unfinished: Unfinished | None = None  # for a walk's report: why there is work left
+    thresholds: Thresholds = field(default_factory=Thresholds)  # of each case; `threshold` is its default
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import numpy as np
 from mlperf_track.model.benchmarks import device_of
 from mlperf_track.model.findings import Status
 from mlperf_track.model.series import Lane, Series
+from mlperf_track.model.thresholds import Thresholds
 from mlperf_track.report.site.contents import Contents, LaneIndex, PlacedChange
 from mlperf_track.report.site.folder import SiteFolder
 from mlperf_track.report.site.records import ChangeRecord, Record, reason_text
@@ -28,7 +29,7 @@ def write_catalog(contents: Contents, site: SiteFolder) -> str:
     lanes = {}
     for lane_id, index in contents.lanes.items():
         lane, blocks = index.lane, row_blocks(index.lane.commits)
-        entries = _list_entries(index, changes[lane_id])
+        entries = _list_entries(index, changes[lane_id], contents.analysis.thresholds)
         tiles = {}
         for shard, columns in _columns_by_shard(lane, len(shards)).items():
             # Measured values repeat only in runs, and a search for other repeats is most of the cost of a tile.
@@ -51,7 +52,7 @@ def _columns_by_shard(lane: Lane, shard_count: int) -> dict[int, list[int]]:
     return columns
 
 
-def _list_entries(index: LaneIndex, changes: dict[int, list[PlacedChange]]) -> list[Record]:
+def _list_entries(index: LaneIndex, changes: dict[int, list[PlacedChange]], thresholds: Thresholds) -> list[Record]:
     lane = index.lane
     latest = lane.values[index.sparklines.newest_rows(), np.arange(len(lane.series))].tolist()
     entries = []
@@ -61,6 +62,8 @@ def _list_entries(index: LaneIndex, changes: dict[int, list[PlacedChange]]) -> l
             "state": state,
             "spark": index.series_sparklines[column],
         }
+        if (threshold := thresholds.for_case(series.case.label)) != thresholds.default:
+            entry["threshold"] = threshold
         if standing := [one for one in changes.get(column, ()) if one.change.status is not Status.REFUTED]:
             last = max(standing, key=lambda placed: placed.row)
             entry["change"] = {"kind": last.change.kind, "speedup": last.change.speedup}
