@@ -44,8 +44,8 @@ def _switch(repository: Repository, commit_hash: str, folder: Path, fresh: bool)
         run_git(folder, "submodule", "deinit", "--force", "--all")
     if fresh:
         (git_dir / "index").unlink(missing_ok=True)
+    run_git(folder, "clean", "-ffdxq")  # first, as it passes over a folder that has become a submodule
     run_git(folder, "-c", "core.autocrlf=false", "checkout", "--quiet", "--force", "--detach", commit_hash, "--")
-    run_git(folder, "clean", "-ffdxq")
     if fresh:  # `git status` in a build would read every file that is as young as the index
         later = time.time() + _RACY_SECONDS
         os.utime(git_dir / "index", (later, later))

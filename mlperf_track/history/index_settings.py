@@ -78,7 +78,7 @@ def _options(pip: Mapping[str, str], names_index: bool) -> list[str]:
 
 
 def _pip_settings(env: Mapping[str, str]) -> dict[str, str]:
-    parser = configparser.RawConfigParser(strict=False)
+    parser = configparser.RawConfigParser(strict=False, inline_comment_prefixes=("#", ";"))
     for path in _pip_files(env):
         try:
             parser.read(path, encoding="utf-8-sig")
@@ -86,7 +86,8 @@ def _pip_settings(env: Mapping[str, str]) -> dict[str, str]:
             raise TrackError(f"{path} is not a valid settings file of pip's ({type(error).__name__})") from None
     written = [item for section in ("global", "install") if section in parser for item in parser.items(section)]
     exported = [(name.removeprefix("PIP_"), value) for name, value in env.items() if name.startswith("PIP_")]
-    return {key.lower().replace("_", "-"): value.strip() for key, value in [*written, *exported] if value.strip()}
+    values = ((key, value.strip().strip("\"'")) for key, value in [*written, *exported])
+    return {key.lower().replace("_", "-"): value for key, value in values if value}
 
 
 def _pip_files(env: Mapping[str, str]) -> list[Path]:

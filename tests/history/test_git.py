@@ -135,6 +135,8 @@ def test_a_snapshot_holds_what_was_edited_in_a_submodule(repo, repository, tmp_p
     toy.git(repo / "vendor", "commit", "--all", "-m", "Never pushed")
     (repo / "vendor/new.py").unlink()
     assert snapshot_files() == {"kernel.py": "edited"}
+    check_out(repository, repository.resolve("main").hash, tmp_path / "build", fresh=True)
+    assert list((tmp_path / "build/vendor").iterdir()) == []  # ready for the submodule's clone
 
 
 def test_a_folder_inside_a_repository_is_not_one(repo, hashes, tmp_path):
