@@ -95,6 +95,8 @@ class Proof:
                 raise NeedsBuild(path)
             if path in self._seen.described:
                 patch = replace(patch, wheel=self._described(path, patch.wheel))
+            elif path == self.pyproject:
+                raise NeedsBuild(path)  # we read it ourselves, to choose the backend
             if not (before and after):
                 self._check_surroundings(path)
             names = self._seen.packed.get(path, []) if before else self._names_of_new(path)

@@ -144,6 +144,11 @@ def build_wheel(folder, *_):
     assert found == [["1.0", "2", "1"], ["1.0", "1", "1"], ["1.0", "1", "1"], ["1.0", "1", "1"]]
     assert "'tensors>=9' names no release: using tensors==1" in caplog.text
 
+    (repo / "pyproject.toml").write_text(start["pyproject.toml"].replace('"backend"', '"absent"'))
+    toy.git(repo, "commit", "--all", "-m", "Change what the backend itself never opens")
+    with pytest.raises(BuildError, match="absent"), environment.install(toy.git(repo, "rev-parse", "HEAD")):
+        pass
+
 
 def test_a_script_that_a_commit_lacks_is_its_fault_and_a_build_needs_no_wheel(tmp_path, environment_of, evaluate):
     script = "#!/bin/sh\necho 'X = 5' > \"$1/toy.py\"\n"
