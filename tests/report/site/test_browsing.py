@@ -33,7 +33,7 @@ def test_two_tags_are_compared_and_an_unmeasured_one_says_how_to_measure_it(page
 
 @pytest.mark.parametrize(
     ("show", "names"),
-    [("Slower", ["gap", "text"]), ("Failing", ["breaks"]), ("Slower or failing", ["gap", "text", "breaks"])],
+    [("Slower", ["gap", "text"]), ("Failing", ["breaks"]), ("Slower or failing", ["breaks", "gap", "text"])],
 )
 def test_compare_filters_what_got_slower_or_fails(page, faulty, show, names):
     main = visit(page, faulty.index, f"/compare?base={faulty.hash(20)}&head=v2.0&q=suite")

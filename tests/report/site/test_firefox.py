@@ -31,7 +31,8 @@ def shown(firefox, selector, text=""):
     """Wait for an element with this text."""
     script = "return [...document.querySelectorAll(arguments[0])].find((one) => one.textContent.includes(arguments[1]))"
     return WebDriverWait(firefox, 30).until(
-        lambda _: firefox.execute_script(script, f"main:not([aria-busy]) {selector}", text), f"no {selector}: {text}"
+        lambda _: firefox.execute_script(script, f"main:not([aria-busy]) {selector}", text),
+        f"no {selector}: {text} at {firefox.current_url}",
     )
 
 
@@ -49,7 +50,9 @@ def test_the_main_views(firefox, faulty):
     canvas = shown(firefox, "canvas")
     drawn = "const [c] = arguments; return c.getContext('2d').getImageData(0, 0, c.width, c.height).data.some(Boolean)"
     WebDriverWait(firefox, 30).until(lambda _: firefox.execute_script(drawn, canvas))
-    shown(firefox, "input[aria-label='Go to']").send_keys(Keys.CONTROL, "a", Keys.NULL, "v1.0", Keys.ENTER)
+    field = shown(firefox, "input[aria-label='Go to']")
+    field.click()
+    field.send_keys("v1.0", Keys.ENTER)
     shown(firefox, ".readout", "1.00 ops/s")
     firefox.back()
     shown(firefox, ".readout", "0.333 ops/s")

@@ -51,7 +51,7 @@ function nextStep(change, previous, commit) {
 function failureCard(failure) {
   const { since, previous, cases, lane } = failure;
   const heading = previous
-    ? placeHeading(failure, previous, since, laneNote(lane))
+    ? placeHeading(failure, previous, since, "where the failure began", laneNote(lane))
     : h(
         "header",
         h("a.commit-title", { href: commitLink(since) }, "At or before ", h("span.commit-chip", commitName(since))),

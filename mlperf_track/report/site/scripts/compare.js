@@ -27,7 +27,10 @@ async function comparePage(query) {
   const head = commits.find(query.get("head")) ?? commits.measured.at(-1);
   const base = commits.find(query.get("base")) ?? commits.measured[previousPlace(catalog, head.place)];
   const pairs = (await Promise.all(Object.values(catalog.lanes).map((lane) => loadPairs(lane, base, head)))).flat();
-  pairs.sort((a, b) => b.stepped - a.stepped || a.broken - b.broken || b.distance - a.distance);
+  pairs.sort(
+    (a, b) =>
+      b.beginsToFail - a.beginsToFail || b.stepped - a.stepped || a.broken - b.broken || b.distance - a.distance,
+  );
 
   const [list, count, more] = [h(".card.rows"), h("p.lead", { role: "status" }), h("div")];
   const passes = PAIR_FILTERS.get(query.get("show"))?.test ?? (() => true);
@@ -36,8 +39,8 @@ async function comparePage(query) {
     const found = pairs.filter((pair) => passes(pair) && matches(seriesText(pair.series)));
     const stepped = found.filter((pair) => pair.stepped).length;
     const order = stepped
-      ? `${stepped.toLocaleString("en")} with a detected change between the two. Those come first, then the largest differences.`
-      : "none with a detected change between the two. The largest differences come first.";
+      ? `${stepped.toLocaleString("en")} with a detected change between the two. New failures and those come first, then the largest differences.`
+      : "none with a detected change between the two. New failures and the largest differences come first.";
     count.textContent = `${counted(found.length, "series", "series")}, ${order}`;
     if (!found.length)
       count.textContent = pairs.length ? "No series matches." : "No machine has results for both commits.";
@@ -114,7 +117,9 @@ async function loadPairs(lane, base, head) {
       const stepped = !broken && cells.every(({ value }) => value != null) && Boolean(series.steps?.some(between));
       const distance = Math.min(Math.abs(Math.log(ratio)), 1e3) || 0;
       const kind = broken ? null : kindOfDifference(series, ...cells.map(({ value }) => value));
-      return { series, cells, ratio, broken, stepped, distance, kind, fails: cells[1].state === State.FAILED };
+      const fails = cells[1].state === State.FAILED;
+      const beginsToFail = fails && cells[0].state === State.MEASURED;
+      return { series, cells, ratio, broken, stepped, distance, kind, fails, beginsToFail };
     })
     .filter(
       ({ series, cells }) =>
@@ -130,7 +135,7 @@ function kindOfDifference({ direction }, before, after) {
   return after > before === (direction === "higher") ? "improvement" : "regression";
 }
 
-function pairRow({ series, cells, ratio, broken, stepped, kind }, base, head) {
+function pairRow({ series, cells, ratio, broken, stepped, kind, fails }, base, head) {
   const [before, after] = cells.map(({ value }) => value);
   const text = ({ state, value }) => (state === State.MEASURED ? formatValue(value, series) : STATE_NAMES[state]);
   const telling = stepped && kind;
@@ -139,9 +144,10 @@ function pairRow({ series, cells, ratio, broken, stepped, kind }, base, head) {
     notes: laneNote(series.lane),
     spark: sparkline(series.spark),
     levels: before != null && after != null ? formatLevels({ ...series, before, after }) : cells.map(text).join(" → "),
-    size:
-      !Number.isNaN(ratio) &&
-      (telling ? sizePill(kind, ratio, kindWord(kind, series.unit)) : sizePill("neutral", ratio, "")),
+    size: fails
+      ? h("span.size.regression", "fails")
+      : !Number.isNaN(ratio) &&
+        (telling ? sizePill(kind, ratio, kindWord(kind, series.unit)) : sizePill("neutral", ratio, "")),
     status: broken
       ? tag("not comparable", "A break lies between the two")
       : stepped && tag("change found", "The history shows a change between the two"),
