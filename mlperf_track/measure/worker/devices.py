@@ -20,12 +20,12 @@ def names_device(values: Iterable[object]) -> bool:
 
 
 def is_in_use() -> bool:
-    return any(_torch_backends()) or _has_driver_open()
+    return any(torch_backends()) or _has_driver_open()
 
 
 def synchronise() -> None:
     """Wait for the work that is queued on every device in use."""
-    for backend in _torch_backends():
+    for backend in torch_backends():
         backend.synchronize()
     if _PRESENT_DRIVERS and "cupy" in sys.modules:
         sys.modules["cupy"].cuda.runtime.deviceSynchronize()
@@ -39,7 +39,7 @@ def synchronised_time() -> float:
     return time.perf_counter()
 
 
-def _torch_backends() -> Iterator[Any]:
+def torch_backends() -> Iterator[Any]:
     for name in ("torch.cuda", "torch.xpu"):
         backend: Any = sys.modules.get(name)
         if hasattr(backend, "is_initialized") and backend.is_initialized():
