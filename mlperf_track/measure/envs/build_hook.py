@@ -47,7 +47,7 @@ class Reporter:
             return
         if event == "open":
             self._opening(path, bool(arguments[2] & (os.O_WRONLY | os.O_RDWR)), frame)
-        elif _is_backend(_caller(frame)):
+        elif _is_backend(_caller(frame)) and self._exists(f"{path}/."):  # a failed try would excuse another's open
             self._write("list", self._watch(path))
 
     def _opening(self, path: str, writes: bool, frame: FrameType) -> None:

@@ -66,6 +66,7 @@ class Rebuilt(Exception):
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     files = {"pyproject.toml": PYPROJECT, "setup.py": SETUP, "src/size.c": NATIVE, **dict.fromkeys(EMPTY, "")}
+    files["MANIFEST.in"] = "recursive-include toy NOTICE"  # setuptools then tries to list each file as a folder
     project = toy.project(tmp_path_factory.mktemp("reuse"), [files])
     [environment] = environments(open_project(project.config))
     return project, environment, environment.content_key(project.hashes[0])
