@@ -1,7 +1,6 @@
 """Run the detector on a lane, and name what it found in terms of cases and commits."""
 
 import math
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,11 +12,10 @@ from mlperf_track.analysis.positions import RowPositions
 from mlperf_track.analysis.rules import Rules
 from mlperf_track.model.findings import Change, Status
 from mlperf_track.model.series import Lane, Level, Series, TooNoisy, Watch
-from mlperf_track.model.units import TIME_UNITS, Direction, as_speedup, direction_of, kind_of
+from mlperf_track.model.units import Direction, as_speedup, kind_of, speed_response
 from mlperf_track.stats.calibration import discount_machine
 from mlperf_track.stats.findings import Detection, Step
 
-_TIME_UNIT = re.compile(rf"({TIME_UNITS})\b")
 SUITE_WIDE_SERIES = 10  # fewer may well share the code that changed
 
 
@@ -37,7 +35,7 @@ def find_candidates(lane: Lane, rules: Rules, positions: RowPositions, cache: Pa
     thresholds = [rules.thresholds.for_case(series.case.label) for series in lane.series]
     detection = detect_lane(lane, thresholds, cache)
     if np.isfinite(lane.calibration).any():
-        response = np.array([_response(series) for series in lane.series])
+        response = np.array([speed_response(series.unit) for series in lane.series])
         detection = discount_machine(detection, lane.calibration, response, np.array(thresholds))
     starts = [_start(series, rules, positions) for series in lane.series]
     found = LaneFindings(lane, thresholds, starts, detection.levels)
@@ -54,13 +52,6 @@ def remarks_on(series: Series) -> dict[str, str]:
     if series.direction is not Direction.UNKNOWN:
         return {}
     return {"direction": 'To say which way is better, set "higher_is_better" on the benchmark or in the config.'}
-
-
-def _response(series: Series) -> int:
-    """To a slower machine: times rise, rates fall, and memory and counts stay."""
-    if direction_of(series.unit) is Direction.HIGHER_IS_BETTER:
-        return -1
-    return int(_TIME_UNIT.match(series.unit.strip().lower()) is not None)
 
 
 def _start(series: Series, rules: Rules, positions: RowPositions) -> float:

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from mlperf_track.model.series import Lane, Level
+from mlperf_track.model.units import speed_response
 from mlperf_track.stats import detector
 from mlperf_track.stats.findings import Departure, Detection, Step
 from mlperf_track.store.files import ignored_folder, locked, write_atomic
@@ -27,10 +28,16 @@ class _Stored(msgspec.Struct):
 
 def detect_lane(lane: Lane, thresholds: Sequence[float], folder: Path | None) -> Detection:
     breaks = [[mark.row for mark in series.breaks] for series in lane.series]
-    if folder is None or lane.values.size < WORTH_CACHING:
-        return detector.detect(lane.values, np.array(thresholds), breaks)
+    timed = [speed_response(series.unit) != 0 for series in lane.series]
 
-    digest = hashlib.sha256(msgspec.msgpack.encode([_detector_version(), lane.values.shape, thresholds, breaks]))
+    def detect() -> Detection:
+        return detector.detect(lane.values, np.array(thresholds), breaks, np.array(timed, bool))
+
+    if folder is None or lane.values.size < WORTH_CACHING:
+        return detect()
+
+    inputs = [_detector_version(), lane.values.shape, thresholds, breaks, timed]
+    digest = hashlib.sha256(msgspec.msgpack.encode(inputs))
     digest.update(np.ascontiguousarray(lane.values).data)
     path, key = folder / f"changes-{lane.id}.msgpack", digest.hexdigest()
     with suppress(OSError, ValueError):
@@ -38,7 +45,7 @@ def detect_lane(lane: Lane, thresholds: Sequence[float], folder: Path | None) ->
         if stored.key == key:
             return Detection(stored.steps, stored.levels, stored.departures, np.array(stored.smallest_change))
 
-    found = detector.detect(lane.values, np.array(thresholds), breaks)
+    found = detect()
     stored = _Stored(key, found.steps, found.levels, found.departures, found.smallest_change.tolist())
     # A read-only folder or a full disk only makes the next run slower.
     with suppress(OSError), locked(ignored_folder(folder) / "cache.lock"):

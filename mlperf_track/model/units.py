@@ -10,6 +10,7 @@ Interval = tuple[float, float]
 
 TIME_UNITS = r"[nuµμm]?s|(nano|micro|milli)?sec(ond)?s?|min(ute)?s?"  # a regular expression
 _COSTS = re.compile(rf"({TIME_UNITS}|bytes?|[kmgt]i?b|b)(\s*(/|per\s).+)?")
+_TIMES = re.compile(rf"({TIME_UNITS})\b")
 _RATES = re.compile(
     r".*(/|\bper[ _-]|_per_)\s*([nuµμm]?s|sec|seconds?|min|minutes?|h|hours?)|[kmg]?hz|[kmgt]?flops|fps|qps"
 )
@@ -35,6 +36,13 @@ def direction_of(unit: str, higher_is_better: bool | None = None) -> Direction:
     if _RATES.fullmatch(unit):
         return Direction.HIGHER_IS_BETTER
     return Direction.LOWER_IS_BETTER if _COSTS.fullmatch(unit) else Direction.UNKNOWN
+
+
+def speed_response(unit: str) -> int:
+    """To a slower machine: times rise (1), rates fall (-1), and memory and counts stay (0)."""
+    if direction_of(unit) is Direction.HIGHER_IS_BETTER:
+        return -1
+    return int(_TIMES.match(unit.strip().lower()) is not None)
 
 
 def kind_of(before: float, after: float, direction: Direction) -> Kind:

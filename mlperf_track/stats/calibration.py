@@ -7,8 +7,8 @@ import numpy as np
 
 from mlperf_track.stats.findings import Detection, Step
 from mlperf_track.stats.noise import MAD_TO_SCALE
+from mlperf_track.stats.sections import Floats, Ints
 from mlperf_track.stats.segmentation import FIRST_CUT
-from mlperf_track.stats.stretches import Floats, Ints
 
 WINDOW = 8  # calibrations on each side of a step
 RESPONSE = 1.5  # a benchmark may feel a slower machine this much more than the loop does

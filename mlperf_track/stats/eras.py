@@ -7,28 +7,29 @@ from itertools import pairwise
 
 import numpy as np
 
-from mlperf_track.stats.stretches import Flags, Floats, Ints, Stretches
+from mlperf_track.stats.sections import Flags, Floats, Ints, Sections
 
 SHORTEST_ERA = 30  # rows: a shorter one learns more from its neighbour's noise than it loses
 
 
 @dataclass(frozen=True)
 class Era:
-    rows: Ints  # of the history, by row of `stretches`; those with no value are left out
-    columns: Ints  # likewise, by series of `stretches`
-    stretches: Stretches
+    rows: Ints  # of the history, by row of `sections`; those with no value are left out
+    columns: Ints  # likewise, by series of `sections`
+    sections: Sections
     values: Floats  # by point
 
 
-def eras_of(values: Floats, breaks: Sequence[Sequence[int]]) -> Iterator[Era]:
-    measured = np.isfinite(values)
+def eras_of(values: Floats, breaks: Sequence[Sequence[int]], chosen: Flags) -> Iterator[Era]:
+    """Of the `chosen` series."""
+    measured = np.isfinite(values) & chosen
     for rows in _split(measured, breaks):
         own = measured[rows]
         columns = np.flatnonzero(own.any(axis=0))
         new_row = np.searchsorted(rows, np.arange(len(values) + 1)).tolist()
         own_breaks = [[new_row[row] for row in breaks[series]] for series in columns.tolist()] if breaks else []
-        stretches = Stretches.of(own.T[columns], own_breaks)
-        yield Era(rows, columns, stretches, values[rows[stretches.rows], stretches.spread(columns[stretches.series])])
+        sections = Sections.of(own.T[columns], own_breaks)
+        yield Era(rows, columns, sections, values[rows[sections.rows], sections.spread(columns[sections.series])])
 
 
 def _split(measured: Flags, breaks: Sequence[Sequence[int]]) -> list[Ints]:

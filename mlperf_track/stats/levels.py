@@ -1,4 +1,4 @@
-"""Stretches cut into constant levels: how levels start, get their values, and merge."""
+"""Sections cut into constant levels: how levels start, get their values, and merge."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mlperf_track.stats.noise import FLAT, Noise, weights
-from mlperf_track.stats.stretches import Flags, Floats, Ints, Stretches
+from mlperf_track.stats.sections import Flags, Floats, Ints, Sections
 
 SHORTEST = 3  # points in a level: with fewer, one can't tell flat from ragged
 FLAT_SHARE = 0.1  # of its distance from the next level: a far level may scatter this much and still be flat
@@ -19,15 +19,15 @@ class Levels:
 
     starts: Ints  # its first point
     sizes: Ints
-    stretch: Ints
+    section: Ints
     mean: Floats
     precision: Floats  # of `mean`: one over its variance
     steady: Floats  # how many of its rows bear it out
 
     @property
     def is_step(self) -> Flags:
-        """By boundary: it lies within a stretch."""
-        same: Flags = self.stretch[1:] == self.stretch[:-1]
+        """By boundary: it lies within a section."""
+        same: Flags = self.section[1:] == self.section[:-1]
         return same
 
     @property
@@ -43,24 +43,31 @@ class Levels:
     def moved(self, starts: Ints) -> "Levels":
         return replace(self, starts=starts, sizes=np.diff(starts, append=self.starts[-1] + self.sizes[-1]))
 
+    def joined(self, boundaries: Ints) -> "Levels":
+        """Without these boundaries. Only the places and means of the result hold."""
+        kept = np.delete(np.arange(len(self.starts)), boundaries + 1)
+        sizes = np.add.reduceat(self.sizes, kept)
+        mean = np.add.reduceat(self.mean * self.sizes, kept) / sizes
+        return Levels(self.starts[kept], sizes, self.section[kept], mean, self.precision[kept], self.steady[kept])
 
-def first_levels(stretches: Stretches, logs: Floats, trust: Floats, variance: Floats) -> Levels:
-    """One level for every three points, at their median. `variance` is that of a point, by stretch."""
-    counts = np.maximum(stretches.sizes // SHORTEST, 1)
-    stretch = np.repeat(np.arange(len(counts)), counts)
-    starts = np.repeat(stretches.edges[:-1] - SHORTEST * (np.cumsum(counts) - counts), counts)
-    starts += SHORTEST * np.arange(len(stretch))
+
+def first_levels(sections: Sections, logs: Floats, trust: Floats, variance: Floats) -> Levels:
+    """One level for every three points, at their median. `variance` is that of a point, by section."""
+    counts = np.maximum(sections.sizes // SHORTEST, 1)
+    section = np.repeat(np.arange(len(counts)), counts)
+    starts = np.repeat(sections.edges[:-1] - SHORTEST * (np.cumsum(counts) - counts), counts)
+    starts += SHORTEST * np.arange(len(section))
     sizes = np.diff(starts, append=len(logs))
     first, second, third = (logs[starts + np.minimum(offset, sizes - 1)] for offset in range(SHORTEST))
     median = np.clip(first, np.minimum(second, third), np.maximum(second, third))
     precision = np.add.reduceat(np.square(trust), starts) / np.repeat(variance.astype(np.float32), counts)
-    return Levels(starts, sizes, stretch, median, precision, sizes.astype(np.float32))
+    return Levels(starts, sizes, section, median, precision, sizes.astype(np.float32))
 
 
 def recentre(levels: Levels, logs: Floats, trust: Floats, scale: Floats) -> Levels:
     """One step towards each level's robust mean."""
     residuals = logs - levels.fitted()
-    weight = weights(residuals * trust * np.repeat(1 / scale[levels.stretch], levels.sizes))
+    weight = weights(residuals * trust * np.repeat(1 / scale[levels.section], levels.sizes))
     weight *= trust
     weight *= trust
     residuals *= weight
@@ -90,13 +97,13 @@ def residuals_of(levels: Levels, logs: Floats) -> Floats:
 
 def assess(levels: Levels, residuals: Floats, trust: Floats, noise: Noise) -> Levels:
     """Set how precise and how steady each level is. `residuals` are those of a typical run."""
-    scale = noise.scale[levels.stretch]
+    scale = noise.scale[levels.section]
     scaled = np.abs(residuals)
     scaled /= np.repeat(scale, levels.sizes)
-    # A level that scatters more than its stretch: the mean weight falls about as the square root of the scatter.
-    fit = levels.total(weights(scaled)) / levels.sizes / noise.typical_weight[levels.stretch]
+    # A level that scatters more than its section: the mean weight falls about as the square root of the scatter.
+    fit = levels.total(weights(scaled)) / levels.sizes / noise.typical_weight[levels.section]
     trusted = levels.total(np.square(trust))
-    precision = trusted * np.clip(fit, 0.3, 1) ** 4 / (scale**2 * noise.inflation[levels.stretch])
+    precision = trusted * np.clip(fit, 0.3, 1) ** 4 / (scale**2 * noise.inflation[levels.section])
 
     gaps = np.where(levels.is_step, np.abs(np.diff(levels.mean)), np.inf)
     nearest = np.minimum(np.append(gaps, np.inf), np.insert(gaps, 0, np.inf))
@@ -128,7 +135,7 @@ def _without(levels: Levels, left: Ints, scale: Floats) -> Levels:
     heavy = left + (levels.precision[right] > levels.precision[left])
     light = left + right - heavy
     gap = levels.mean[light] - levels.mean[heavy]
-    weight = weights(gap / (2 * scale[levels.stretch[left]]))
+    weight = weights(gap / (2 * scale[levels.section[left]]))
     pull = weight * levels.precision[light]
     precision = levels.precision[heavy] + pull
 

@@ -1,15 +1,15 @@
-"""Each stretch's noise, learnt from its residuals: its scale, its memory, and how often it strays and stays away."""
+"""Each section's noise, learnt from its residuals: its scale, its memory, and how often it strays and stays away."""
 
 from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
-from mlperf_track.stats.stretches import Floats, Ints, Stretches
+from mlperf_track.stats.sections import Floats, Ints, Sections
 
 TAIL = 4  # degrees of freedom of the Student's t that weighs points: outliers count little, at a cost of a tenth
 FLAT = 3  # scales: points this near to each other are at the same place
-PRIOR_POINTS = 2  # the suite's typical scale counts as this many points, which steadies a very short stretch
+PRIOR_POINTS = 2  # the suite's typical scale counts as this many points, which steadies a very short section
 PRIOR_ROWS = 100  # rare events need many rows, so for them the suite's rate counts as this many
 PRIOR_STRAYS = 4
 STAY_CHANCE = 0.1  # before any data, that noise stays put for another run
@@ -30,7 +30,7 @@ _BIN_EDGES = ((np.arange(_BINS + 1, dtype=np.int32) + _FIRST_BIN) << _BIN_SHIFT)
 
 @dataclass(frozen=True)
 class Noise:
-    """All by stretch."""
+    """All by section."""
 
     scale: Floats  # of one point in a typical run
     inflation: Floats  # a level of n points has the variance `inflation * scale**2 / n`
@@ -40,10 +40,10 @@ class Noise:
     stray_cost: Floats  # by bin too: -log of the chance that a point strays this far
     stay_cost: Floats  # and of the chance that the next one is then at the same place
 
-    def spell_cost(self, stretch: Ints, distance: Floats, length: Floats) -> Floats:
+    def spell_cost(self, section: Ints, distance: Floats, length: Floats) -> Floats:
         """-log of the chance that noise alone goes this far and stays this long."""
-        bins = _bins(distance / self.unit[stretch])
-        cost: Floats = self.stray_cost[stretch, bins] + (length - 1) * self.stay_cost[stretch, bins]
+        bins = _bins(distance / self.unit[section])
+        cost: Floats = self.stray_cost[section, bins] + (length - 1) * self.stay_cost[section, bins]
         return cost
 
 
@@ -54,55 +54,55 @@ def weights(scaled: Floats) -> Floats:
     return np.divide(TAIL, result, out=result)
 
 
-def first_scale(stretches: Stretches, logs: Floats, floor: Floats) -> Floats:
+def first_scale(sections: Sections, logs: Floats, floor: Floats) -> Floats:
     """From the differences between neighbours, which a few steps don't disturb."""
     unit = 8 * floor
-    sizes = np.abs(stretches.differences(logs))
-    sizes /= stretches.spread(unit)
-    counts = _histogram(stretches, _bins(sizes), _BINS)
-    counts[:, 0] -= 1  # a stretch's first point has no difference
+    sizes = np.abs(sections.differences(logs))
+    sizes /= sections.spread(unit)
+    counts = _histogram(sections, _bins(sizes), _BINS)
+    counts[:, 0] -= 1  # a section's first point has no difference
     return np.maximum(_scale(counts) * unit / 2**0.5, floor).astype(np.float32)
 
 
-def learn_noise(stretches: Stretches, residuals: Floats, scale: Floats, floor: Floats, level_counts: Ints) -> Noise:
+def learn_noise(sections: Sections, residuals: Floats, scale: Floats, floor: Floats, level_counts: Ints) -> Noise:
     """`residuals` are those of a typical run. `scale` is the last estimate."""
-    scaled = residuals / stretches.spread(scale)
+    scaled = residuals / sections.spread(scale)
     sizes = np.abs(scaled)
-    stays = np.abs(stretches.differences(scaled)) < FLAT
+    stays = np.abs(sections.differences(scaled)) < FLAT
     stays[1:] &= scaled[1:] * scaled[:-1] > 0
-    stays[stretches.edges[:-1]] = False
-    both = _histogram(stretches, 2 * _bins(sizes) + stays, 2 * _BINS)
+    stays[sections.edges[:-1]] = False
+    both = _histogram(sections, 2 * _bins(sizes) + stays, 2 * _BINS)
     stay_counts = both[:, 1::2]
     counts = both[:, ::2] + stay_counts
 
-    freedom = np.maximum(stretches.sizes - level_counts, 0)
-    own = (_scale(counts) * scale) ** 2 * stretches.sizes
+    freedom = np.maximum(sections.sizes - level_counts, 0)
+    own = (_scale(counts) * scale) ** 2 * sections.sizes
     typical = min(np.median(own / np.maximum(freedom, 1)), WIDEST_PRIOR**2)
     new_scale = np.maximum(np.sqrt((own + PRIOR_POINTS * typical) / (freedom + PRIOR_POINTS)), floor).astype(np.float32)
 
-    scaled *= stretches.spread(scale / new_scale)
-    inflation, typical_weight = _inflation(stretches, scaled, freedom)
+    scaled *= sections.spread(scale / new_scale)
+    inflation, typical_weight = _inflation(sections, scaled, freedom)
     return Noise(new_scale, inflation, freedom + PRIOR_POINTS, typical_weight, scale, *_costs(counts, stay_counts))
 
 
-def _inflation(stretches: Stretches, scaled: Floats, freedom: Ints) -> tuple[Floats, Floats]:
+def _inflation(sections: Sections, scaled: Floats, freedom: Ints) -> tuple[Floats, Floats]:
     """The variance of a robust mean, with that of neighbours that err together."""
     weight = weights(scaled)
     pulls = weight * scaled
-    pull_squares = stretches.total(np.square(pulls))
-    total_weight = stretches.total(weight)
-    slope = np.maximum((total_weight - 2 * stretches.total(weight * (1 - weight))) / stretches.sizes, 0.2)
+    pull_squares = sections.total(np.square(pulls))
+    total_weight = sections.total(weight)
+    slope = np.maximum((total_weight - 2 * sections.total(weight * (1 - weight))) / sections.sizes, 0.2)
     variance = pull_squares / np.maximum(freedom, 1) / slope**2
     products = np.zeros_like(pulls)
     np.multiply(pulls[1:], pulls[:-1], out=products[1:])
-    products[stretches.edges[:-1]] = 0
-    memory = stretches.total(products) / np.maximum(pull_squares, 1e-9)
-    memory = np.clip(memory + (stretches.sizes - freedom) / stretches.sizes * (freedom > 10), 0, 0.9)
-    return np.maximum(variance, 1) * (1 + memory) / (1 - memory), total_weight / stretches.sizes
+    products[sections.edges[:-1]] = 0
+    memory = sections.total(products) / np.maximum(pull_squares, 1e-9)
+    memory = np.clip(memory + (sections.sizes - freedom) / sections.sizes * (freedom > 10), 0, 0.9)
+    return np.maximum(variance, 1) * (1 + memory) / (1 - memory), total_weight / sections.sizes
 
 
 def _costs(counts: Ints, stay_counts: Ints) -> tuple[Floats, Floats]:
-    """Each stretch's own rates, drawn towards the suite's, which are drawn towards a heavy-tailed default."""
+    """Each section's own rates, drawn towards the suite's, which are drawn towards a heavy-tailed default."""
     strays, stays = (np.cumsum(each[:, ::-1], axis=1, dtype=np.float32)[:, ::-1] for each in (counts, stay_counts))
     points = strays[:, :1]
     default = (1 + _BIN_EDGES[:-1] ** 2 / TAIL) ** -1.5
@@ -119,9 +119,9 @@ def _bins(sizes: Floats) -> Ints:
     return np.clip(bins, 0, _BINS - 1, out=bins)
 
 
-def _histogram(stretches: Stretches, bins: Ints, width: int) -> Ints:
-    count = len(stretches.sizes)
-    keys = stretches.spread(np.arange(count) * width)
+def _histogram(sections: Sections, bins: Ints, width: int) -> Ints:
+    count = len(sections.sizes)
+    keys = sections.spread(np.arange(count) * width)
     keys += bins
     return np.bincount(keys, minlength=count * width).reshape(count, width)
 
@@ -136,7 +136,7 @@ def _scale(counts: Ints) -> Floats:
 
 def _quantile(counts: Ints, below: Ints, share: float) -> Floats:
     wanted = below[:, -1] * share
-    bins, stretch = (below < wanted[:, None]).sum(axis=1), np.arange(len(counts))
-    beyond = (below[stretch, bins] - wanted) / np.maximum(counts[stretch, bins], 1)
+    bins, section = (below < wanted[:, None]).sum(axis=1), np.arange(len(counts))
+    beyond = (below[section, bins] - wanted) / np.maximum(counts[section, bins], 1)
     quantile: Floats = _BIN_EDGES[bins + 1] - beyond * np.diff(_BIN_EDGES)[bins]
     return quantile

@@ -4,21 +4,21 @@ import numpy as np
 
 from mlperf_track.stats.levels import Levels
 from mlperf_track.stats.noise import TAIL
-from mlperf_track.stats.stretches import Flags, Floats, Ints, Stretches
+from mlperf_track.stats.sections import Flags, Floats, Ints, Sections
 
 REACH = 12  # points that a step may move at once
 ALONE = 0.1  # the pull of a row where nothing else steps, as a share of the average row's
 POOLING_ROUNDS = 3
 
 
-def place(stretches: Stretches, levels: Levels, logs: Floats, trust: Floats, scale: Floats, pool: bool) -> Levels:
+def place(sections: Sections, levels: Levels, logs: Floats, trust: Floats, scale: Floats, pool: bool) -> Levels:
     right = np.flatnonzero(levels.is_step) + 1
     if not len(right):
         return levels
     points = levels.starts[right, None] + np.arange(-REACH, REACH + 1)
     allowed = _allowed(levels, right)
     np.clip(points, 0, len(logs) - 1, out=points)
-    values, sharpness = logs[points], trust[points] / scale[levels.stretch[right], None]
+    values, sharpness = logs[points], trust[points] / scale[levels.section[right], None]
     as_old, as_new = (
         TAIL + np.square((values - levels.mean[side, None].astype(np.float32)) * sharpness)
         for side in (right - 1, right)
@@ -27,7 +27,7 @@ def place(stretches: Stretches, levels: Levels, logs: Floats, trust: Floats, sca
     score = np.where(allowed, np.cumsum(gain, axis=1) - gain, -np.inf)
     likelihood = np.exp(score - score.max(axis=1, keepdims=True))
     if pool:
-        likelihood = _pooled(likelihood, stretches.rows[points], stretches.height)
+        likelihood = _pooled(likelihood, sections.rows[points], sections.height)
     starts = levels.starts.copy()
     starts[right] += likelihood.argmax(axis=1) - REACH
     return _in_order(levels, starts)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlperf_track.stats.sections import Floats, Ints
 from mlperf_track.stats.segmentation import Fit
-from mlperf_track.stats.stretches import Floats, Ints
 
 HALF_WIDTHS = (4, 8, 16, 32, 64, 128)  # points; in a narrower ramp one outlier beside a step would decide
 
@@ -23,7 +23,7 @@ def ramp_odds(fit: Fit, logs: Floats, trust: Floats, boundaries: Ints) -> RampOd
     levels = fit.levels
     reach = np.array([*HALF_WIDTHS, len(logs)])[:, None]
     widths = np.minimum(reach, np.maximum(np.minimum(levels.sizes[boundaries], levels.sizes[boundaries + 1]) // 2, 1))
-    size, stretch = np.diff(levels.mean)[boundaries], levels.stretch[boundaries]
+    size, section = np.diff(levels.mean)[boundaries], levels.section[boundaries]
 
     # Only the points of the widest ramp are looked at, one boundary's after the other's.
     counts = 2 * widths[-1]
@@ -31,7 +31,7 @@ def ramp_odds(fit: Fit, logs: Floats, trust: Floats, boundaries: Ints) -> RampOd
     offsets = np.arange(counts.sum()) - np.repeat(centres, counts)
     points = offsets + np.repeat(levels.starts[boundaries + 1], counts)
     # As shares of the step. No ramp is further than half of it from the nearer level, so an outlier isn't either.
-    limit = np.repeat(np.maximum(0.5, 2 * fit.noise.scale[stretch] / np.abs(size)), counts)
+    limit = np.repeat(np.maximum(0.5, 2 * fit.noise.scale[section] / np.abs(size)), counts)
     shares = (logs[points] - np.repeat(levels.mean[boundaries], counts)) / np.repeat(size, counts) - (offsets >= 0)
     weight, distance = trust[points] ** 2, np.abs(offsets + 0.5)
     towards = np.clip(shares, -limit, limit) * np.where(offsets < 0, weight, -weight)  # the other level
@@ -45,7 +45,7 @@ def ramp_odds(fit: Fit, logs: Floats, trust: Floats, boundaries: Ints) -> RampOd
         return result
 
     gain = saved(centres - widths, centres) + saved(centres, centres + widths)
-    odds = gain * size**2 / (2 * fit.noise.scale**2 * fit.noise.inflation)[stretch]
+    odds = gain * size**2 / (2 * fit.noise.scale**2 * fit.noise.inflation)[section]
     odds = np.where(widths > 1, odds, np.minimum(odds, 0))  # two points make no ramp
     best, column = odds.argmax(axis=0), np.arange(len(boundaries))
     return RampOdds(odds[-1], odds[best, column], widths[best, column])

@@ -6,8 +6,8 @@ import numpy as np
 
 from mlperf_track.stats.findings import Step
 from mlperf_track.stats.ramps import ramp_odds
+from mlperf_track.stats.sections import Flags, Floats, Ints, Sections
 from mlperf_track.stats.segmentation import FIRST_CUT, LOG_ODDS
-from mlperf_track.stats.stretches import Flags, Floats, Ints, Stretches
 from mlperf_track.stats.suite import SuiteFit
 
 Z_95 = 1.96
@@ -22,10 +22,10 @@ def exceeds(before: Floats, after: Floats, threshold: Floats) -> Flags:
     return is_beyond
 
 
-def find_steps(stretches: Stretches, suite: SuiteFit, values: Floats, thresholds: Floats) -> list[Step]:
-    """`values` are by level, and `thresholds` by stretch. Each change leads from level `start` to level `end`."""
+def find_steps(sections: Sections, suite: SuiteFit, values: Floats, thresholds: Floats) -> list[Step]:
+    """`values` are by level, and `thresholds` by section. Each change leads from level `start` to level `end`."""
     levels = suite.fit.levels
-    thresholds = thresholds[levels.stretch]
+    thresholds = thresholds[levels.section]
     is_large = levels.is_step & exceeds(values[:-1], values[1:], thresholds[1:])
     is_large &= np.diff(levels.mean) ** 2 > FIRST_CUT**2 * suite.shared_variance
     is_gradual, reach = _gradual(suite, is_large)
@@ -45,12 +45,12 @@ def find_steps(stretches: Stretches, suite: SuiteFit, values: Floats, thresholds
     is_sure = np.abs(levels.mean[end] - levels.mean[start]) - Z_95 * error > np.log1p(thresholds[start])
     kept = is_sure | (over_range(is_large) > 0)
     columns = (
-        stretches.series[levels.stretch[start]],
-        stretches.rows[levels.starts[end] + reach[end - 1] - 1],
-        stretches.rows[levels.starts[start + 1] - reach[start]],
+        sections.series[levels.section[start]],
+        sections.rows[levels.starts[end] + reach[end - 1] - 1],
+        sections.rows[levels.starts[start + 1] - reach[start]],
         values[start],
         values[end],
-        _intervals(values[start], values[end], error, suite.fit.noise.freedom[levels.stretch[start]]),
+        _intervals(values[start], values[end], error, suite.fit.noise.freedom[levels.section[start]]),
         np.round(1 / (1 + np.exp(-BAR_ODDS - over_range(suite.fit.margin))), 4),
         ~is_sharp[start],
     )

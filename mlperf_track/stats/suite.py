@@ -8,10 +8,11 @@ import numpy as np
 from mlperf_track.stats.factors import Factors
 from mlperf_track.stats.levels import SHORTEST
 from mlperf_track.stats.noise import first_scale
+from mlperf_track.stats.own_steps import OWN_STEP
 from mlperf_track.stats.ramps import ramp_odds
-from mlperf_track.stats.runs import OWN_STEP, effect, learn_runs
+from mlperf_track.stats.runs import alike_runs, effect, learn_runs
+from mlperf_track.stats.sections import Floats, Sections
 from mlperf_track.stats.segmentation import Fit, segment
-from mlperf_track.stats.stretches import Floats, Stretches
 
 SUITE_STRICTNESS = (1.0, 1.5, 1.5)  # one false step in a factor would be a false step in every series
 
@@ -21,24 +22,24 @@ class SuiteFit:
     fit: Fit
     cleaned: Floats  # by point: the logs without the shared noise
     trust: Floats  # by point: a typical run's noise over its own run's
-    raw_scale: Floats  # by stretch: its noise with the shared part
+    raw_scale: Floats  # by section: its noise with the shared part
     shared_variance: Floats  # by boundary: what the shared noise adds to the variance of a suite-wide step
     shared_ramp: Floats  # by boundary: the log odds that the suite drifted there; -inf elsewhere
 
 
-def fit_suite(stretches: Stretches, logs: Floats, floor: Floats) -> SuiteFit:
-    """`floor` is by stretch: the least noise assumed."""
-    raw_scale = first_scale(stretches, logs, floor)
-    runs = learn_runs(stretches, logs, raw_scale, floor)
-    trust = runs.trust[stretches.rows]
+def fit_suite(sections: Sections, logs: Floats, floor: Floats, timed: bool) -> SuiteFit:
+    """`floor` is by section: the least noise assumed. Only `timed` series feel how fast a run was."""
+    raw_scale = first_scale(sections, logs, floor)
+    runs = learn_runs(sections, logs, raw_scale, floor) if timed else alike_runs(sections)
+    trust = runs.trust[sections.rows]
     if runs.factors is None:
-        fit = segment(stretches, logs, trust, floor)
+        fit = segment(sections, logs, trust, floor)
         return SuiteFit(fit, logs, trust, raw_scale, np.zeros(len(fit.margin)), np.full(len(fit.margin), -np.inf))
 
     passing, variance, ramp = _without_steps(runs.factors, runs.crowded, float(floor.min()))
-    cleaned = logs - effect(stretches, passing)
-    fit = segment(stretches, cleaned, trust, floor)
-    rows, loadings = stretches.rows[fit.levels.starts[1:]], passing.loadings[stretches.series[fit.levels.stretch[1:]]]
+    cleaned = logs - effect(sections, passing)
+    fit = segment(sections, cleaned, trust, floor)
+    rows, loadings = sections.rows[fit.levels.starts[1:]], passing.loadings[sections.series[fit.levels.section[1:]]]
     return SuiteFit(fit, cleaned, trust, raw_scale, (loadings**2 * variance.T[rows]).sum(axis=1), ramp[rows])
 
 
@@ -52,9 +53,9 @@ def _without_steps(factors: Factors, crowded: Sequence[int], floor: float) -> tu
     trust = np.ones(scores.size, np.float32)
 
     def fit_with(breaks: list[int]) -> Fit:
-        stretches = Stretches.of(np.ones(scores.shape, bool), [breaks] * len(scores))
+        sections = Sections.of(np.ones(scores.shape, bool), [breaks] * len(scores))
         return segment(
-            stretches, scores.ravel(), trust, np.full(len(stretches.sizes), floor, np.float32), SUITE_STRICTNESS
+            sections, scores.ravel(), trust, np.full(len(sections.sizes), floor, np.float32), SUITE_STRICTNESS
         )
 
     fit = fit_with([])
@@ -63,7 +64,8 @@ def _without_steps(factors: Factors, crowded: Sequence[int], floor: float) -> tu
     np.maximum.at(ramp, rows, ramp_odds(fit, scores.ravel(), trust, steps).wide)
     # A large step has a part along every factor, also along those that are too noisy to show it.
     surest = np.argsort(-fit.margin[steps])
-    breaks = _apart([*crowded, *rows[surest][np.abs(np.diff(fit.levels.mean))[steps[surest]] > OWN_STEP * floor]])
+    is_large = np.abs(np.diff(fit.levels.mean))[steps] > OWN_STEP * floor
+    breaks = _apart([*crowded, *rows[surest][is_large[surest]]])
     levels = fit_with(breaks).levels if breaks else fit.levels
     variance = np.zeros(scores.size)
     variance[levels.starts[1:]] = levels.step_variance

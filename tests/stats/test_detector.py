@@ -89,6 +89,26 @@ def test_a_small_step_shows_under_runners_that_differ_far_more(width):
     assert not found_in(values[:, :1])
 
 
+@pytest.mark.parametrize("width", [10, 24])
+def test_large_steps_leave_no_echo_in_a_small_suite(width):
+    for seed in range(5):
+        values = suite((1, 40), (2, 40), (4, 40), (2.5, 40), moved=3, noise=histories.fleet, width=width, seed=seed)
+        assert {(column, row) for column, row, _ in found_in(values)} == {
+            (column, row) for column in range(3) for row in (40, 80, 120)
+        }
+
+
+def test_counts_are_not_corrected_for_the_speed_of_a_run():
+    """These counts happen to rise in slow runs, as those of a garbage collector do."""
+    values = suite((1, 60), (1.6, 60), moved=20, noise=histories.fleet, width=20)
+    is_slow = np.log(values).mean(axis=1) > np.log(values).mean() + 0.25
+    counts = np.column_stack([np.where(is_slow, 101, 100), np.zeros(120), np.repeat([64, 128], 60)])
+    timed = np.arange(23) < 20
+    found, alone = detect(np.hstack([values, counts]), 0.05, timed=timed), detect(counts, 0.05)
+    assert found.levels[20:] == alone.levels
+    assert [(step.series, step.before, step.after) for step in found.steps if step.series >= 20] == [(22, 64, 128)]
+
+
 def test_faint_steps_are_believed_and_placed_where_other_series_step():
     alone = helped = 0
     faint = {(column, 80, True) for column in range(3)}

@@ -14,16 +14,16 @@ Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Stretches:
-    """A stretch is the measured points of one series between two breaks. Points go by series, then by row."""
+class Sections:
+    """A section is the measured points of one series between two breaks. Points go by series, then by row."""
 
     measured: Flags  # series × rows
     rows: Ints  # by point
-    edges: Ints  # each stretch's first point, then the number of points
-    series: Ints  # by stretch
+    edges: Ints  # each section's first point, then the number of points
+    series: Ints  # by section
 
     @classmethod
-    def of(cls, measured: Flags, breaks: Sequence[Sequence[int]] = ()) -> "Stretches":
+    def of(cls, measured: Flags, breaks: Sequence[Sequence[int]] = ()) -> "Sections":
         width, height = measured.shape
         cells = np.flatnonzero(measured)
         fresh = [series * height + row for series, own in enumerate(breaks) for row in own if 0 < row < height]
@@ -41,25 +41,25 @@ class Stretches:
 
     @property
     def newest(self) -> Ints:
-        """By series: its last stretch."""
+        """By series: its last section."""
         return np.flatnonzero(np.diff(self.series, append=-1))
 
-    def only(self, chosen: Flags) -> "Stretches":
-        """The stretches of the chosen series."""
+    def only(self, chosen: Flags) -> "Sections":
+        """The sections of the chosen series."""
         kept = chosen[self.series]
         edges = np.insert(np.cumsum(self.sizes[kept]), 0, 0)
-        return Stretches(
+        return Sections(
             self.measured[chosen], self.rows[self.spread(kept)], edges, np.cumsum(chosen)[self.series[kept]] - 1
         )
 
-    def by_series(self, by_stretch: Floats) -> Floats:
+    def by_series(self, by_section: Floats) -> Floats:
         """The mean over each series' points."""
         width = self.measured.shape[0]
-        sums, counts = (np.bincount(self.series, each, width) for each in (by_stretch * self.sizes, self.sizes))
+        sums, counts = (np.bincount(self.series, each, width) for each in (by_section * self.sizes, self.sizes))
         return (sums / counts).astype(np.float32)
 
-    def spread(self, by_stretch: NDArray[Any]) -> NDArray[Any]:
-        return np.repeat(by_stretch, self.sizes)
+    def spread(self, by_section: NDArray[Any]) -> NDArray[Any]:
+        return np.repeat(by_section, self.sizes)
 
     def total(self, by_point: NDArray[Any]) -> NDArray[Any]:
         return np.add.reduceat(by_point, self.edges[:-1])
@@ -71,7 +71,7 @@ class Stretches:
         return grid
 
     def differences(self, by_point: Floats) -> Floats:
-        """From the point before, and zero at the start of a stretch."""
+        """From the point before, and zero at the start of a section."""
         differences = np.empty_like(by_point)
         np.subtract(by_point[1:], by_point[:-1], out=differences[1:])
         differences[self.edges[:-1]] = 0
@@ -82,34 +82,34 @@ class Stretches:
 class LogScale:
     """Noise and changes are both relative, so all fitting is done on logs.
 
-    A stretch that touches or crosses zero uses asinh, which is the log far from zero and a line near it.
+    A section that touches or crosses zero uses asinh, which is the log far from zero and a line near it.
     """
 
-    reference: Floats  # by stretch: the value that maps to 0, or for asinh the unit
+    reference: Floats  # by section: the value that maps to 0, or for asinh the unit
     is_signed: Flags
 
     @classmethod
-    def of(cls, stretches: Stretches, values: Floats) -> "LogScale":
-        first = stretches.edges[:-1]
+    def of(cls, sections: Sections, values: Floats) -> "LogScale":
+        first = sections.edges[:-1]
         reference = values[first]
         is_signed = (np.minimum.reduceat(values, first) <= 0) & (np.maximum.reduceat(values, first) >= 0)
-        for stretch in np.flatnonzero(is_signed):
-            sizes = np.abs(values[stretches.edges[stretch] : stretches.edges[stretch + 1]])
-            reference[stretch] = np.quantile(sizes[sizes > 0], 0.1) if sizes.any() else 1
+        for section in np.flatnonzero(is_signed):
+            sizes = np.abs(values[sections.edges[section] : sections.edges[section + 1]])
+            reference[section] = np.quantile(sizes[sizes > 0], 0.1) if sizes.any() else 1
         return cls(reference, is_signed)
 
-    def logs(self, stretches: Stretches, values: Floats) -> Floats:
+    def logs(self, sections: Sections, values: Floats) -> Floats:
         with np.errstate(all="ignore"):  # what fails here is signed, and replaced below
             logs = np.log(np.abs(values))
-            logs -= stretches.spread(np.log(np.abs(self.reference)))
+            logs -= sections.spread(np.log(np.abs(self.reference)))
             if self.is_signed.any():
-                signed = stretches.spread(self.is_signed)
-                ratios = values[signed] / stretches.spread(self.reference)[signed]
+                signed = sections.spread(self.is_signed)
+                ratios = values[signed] / sections.spread(self.reference)[signed]
                 logs[signed] = np.arcsinh(np.nan_to_num(ratios))
         return logs.astype(np.float32)
 
-    def values(self, stretch: Ints, logs: Floats) -> Floats:
-        logs, reference = logs.astype(np.float64), self.reference[stretch]
+    def values(self, section: Ints, logs: Floats) -> Floats:
+        logs, reference = logs.astype(np.float64), self.reference[section]
         with np.errstate(over="ignore"):
             unsigned = np.copysign(np.exp(logs + np.log(np.abs(reference))), reference)
-            return np.nan_to_num(np.where(self.is_signed[stretch], reference * np.sinh(logs), unsigned))
+            return np.nan_to_num(np.where(self.is_signed[section], reference * np.sinh(logs), unsigned))
