@@ -1,5 +1,6 @@
 """One side of an unpaired comparison: the values of one run, from the store or from a file."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from mlperf_track.model.errors import TrackError
 from mlperf_track.model.series import Lane, Series
 from mlperf_track.project import Project
 from mlperf_track.store.catalog import LISTING, Catalog
-from mlperf_track.store.importers.importing import as_source, read_foreign
+from mlperf_track.store.importers.formats import AsvResultError, read_source
 from mlperf_track.store.importers.source import ImportedRun
 from mlperf_track.store.runs import CaseTable, VersionedCase, read_run
 from mlperf_track.store.triage import load_decisions
@@ -54,10 +55,10 @@ def _is_newest(series: Series, row: int) -> bool:
 
 
 def file_side(project: Project, path: Path, selection: Selection) -> RunValues:
-    content = read_foreign(path)
-    if "commit_hash" in content:
+    try:
+        runs = read_source(path).runs
+    except AsvResultError:
         return _asv_side(project, path, selection)
-    runs = as_source(content, path).runs
     if len(runs) != 1:
         raise TrackError(f"{path} holds {len(runs)} runs: import it, and compare two of its commits")
     return _imported_side(project, path, runs[0], selection)
@@ -80,13 +81,17 @@ def _asv_side(project: Project, path: Path, selection: Selection) -> RunValues:
 def _imported_side(project: Project, path: Path, run: ImportedRun, selection: Selection) -> RunValues:
     benchmarks = [value.benchmark for value in run.values]
     values: dict[VersionedCase, tuple[State, float]] = {
-        (Case(benchmark.name), benchmark.version): (State.MEASURED, value.cell["result"])
+        (Case(benchmark.name), benchmark.version): _state_and_value(value.cell["result"])
         for benchmark, value in zip(benchmarks, run.values, strict=True)
     }
     readings = _readings(project, Catalog(project.store.folder, benchmarks), selection, values)
     testbed = run.testbed
     setup = hardware_of(testbed.machine) | {"Python": testbed.python}
     return RunValues(str(path), run.commit.hash, testbed.machine_name, testbed.env_name, setup, readings)
+
+
+def _state_and_value(result: float | None) -> tuple[State, float]:
+    return (State.FAILED, math.nan) if result is None else (State.MEASURED, result)
 
 
 def _readings(

@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 
 @click.command("import")
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("--commit", "ref", metavar="REF", help="The commit that a pytest-benchmark file was measured at.")
+@click.option("--commit", "ref", metavar="REF", help="The commit that the files were measured at. Not for a data.js.")
 @click.option("--format", "output_format", type=click.Choice(["table", "json"]), default="table", show_default=True)
 @project_options
 def command(project: "Project", files: tuple[Path, ...], ref: str | None, output_format: str) -> None:
-    """Import pytest-benchmark JSON or github-action-benchmark's data.js.
+    """Import pytest-benchmark, Google Benchmark or data.js results.
 
     A folder stands for all such files in it. Importing a file again changes nothing.
 

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 
 from mlperf_track.model.benchmarks import Benchmark
@@ -166,3 +167,74 @@ def test_stock_asv_reads_imported_results(tmp_path):
     folder.asv("publish")
     graphs = [path for path in (tmp_path / "html" / "graphs").rglob("*test_one*") if "summary" not in path.parts]
     assert sorted([value for _, value in json.loads(path.read_text())] for path in graphs) == [[0.5, 1.0], [1.0, 2.0]]
+
+
+def go_runs(*runs, extra=None):
+    """Each run is a list of `Encode`'s values in ns/op."""
+    entries = [data_js_entry(n, [("Encode", value, "ns/op") for value in run], "go") for n, run in enumerate(runs)]
+    for entry_ in entries if extra else ():
+        for bench, text in zip(entry_["benches"], extra, strict=True):
+            bench["extra"] = text
+    return data_js({"Go": entries})
+
+
+def nanoseconds(folder):
+    found = columns(folder.lane())
+    return {name: [value and round(value * 1e9) for value in values] for name, values in found.items()}
+
+
+def test_two_cases_of_one_name_are_two_series(folder):
+    imported(folder, go_runs(*[[5000, 50]] * 10, *[[5000, 150]] * 10))
+    assert nanoseconds(folder) == {"Encode": [5000] * 20, "Encode #2": [50] * 10 + [150] * 10}
+    (change,) = folder.changes()
+    assert (change["benchmark"], change["commit"]) == ("Encode #2", commit_hash(10))
+    assert change["after"] / change["before"] == pytest.approx(3)
+
+
+@pytest.mark.parametrize(
+    ("runs", "expected"),
+    [
+        pytest.param([[100, 104, 98]] * 8, [[100] * 8], id="repeats"),
+        pytest.param([[400, 104, 98]] * 8, [[104] * 8], id="repeats, the first one cold"),
+        pytest.param([[100, 150], [150, 100]] * 4, [[125] * 8], id="noisy repeats"),
+        pytest.param([[5000, 5100, 4900, 50, 51, 49]], [[5000], [50]], id="two cases with repeats"),
+        pytest.param([[100, 100]] * 2 + [[100, 300]] * 6, [[100] * 8, [100] * 2 + [300] * 6], id="alike at first"),
+        pytest.param([[5000, 50, 52]], [[5000], [50], [52]], id="three cases"),
+        pytest.param([[50], [5000, 50]], [[50, 50], [None, 5000]], id="one is added in front"),
+        pytest.param([[5000, 50], [50]], [[5000, None], [50, 50]], id="the first is removed"),
+        pytest.param([[5000, 50], [50, 5000]], [[5000, 5000], [50, 50]], id="they change places"),
+        pytest.param([[5000, 50], [None, 50], [5000, 50]], [[5000, None, 5000], [50] * 3], id="one has no value"),
+    ],
+)
+def test_repeats_are_told_from_cases_of_one_name(folder, runs, expected):
+    imported(folder, go_runs(*runs))
+    assert nanoseconds(folder) == dict(zip(["Encode", "Encode #2", "Encode #3"], expected, strict=False))
+
+
+def test_go_with_several_numbers_of_processors(folder):
+    imported(folder, go_runs([100, 90], extra=["9 times\n2 procs", "9 times\n4 procs"]))
+    assert nanoseconds(folder) == {"Encode": [100], "Encode #2": [90]}
+
+
+def test_importing_again_corrects_the_merged_values_of_an_older_version(folder):
+    imported(folder, go_runs([2525], [2575]))  # the rows that the first release stored for the file below
+    file = go_runs([5000, 50], [5000, 150])
+    assert imported(folder, file)["added"] == 4
+    assert nanoseconds(folder) == {"Encode": [5000, 5000], "Encode #2": [50, 150]}
+    before = contents(folder.results)
+    assert imported(folder, file)["already_stored"] == 4
+    assert contents(folder.results) == before
+
+
+def test_bytes_are_not_corrected_for_the_speed_of_a_run(folder):
+    """The timings step together, and the bytes stray only in runs that are slow."""
+    rng = np.random.default_rng(0)
+    slowness = rng.choice([1, 1.5], 60) * np.repeat([1, 3], 30)
+    entries = []
+    for number, factor in enumerate(slowness):
+        times = [(f"t{index}", 100 * factor * rng.normal(1, 0.01), "ns/op") for index in range(12)]
+        sizes = [("stray", 8 * (factor == 4.5 and number % 4 == 0), "B/op"), ("grows", 64 << number // 40, "B/op")]
+        entries.append(data_js_entry(number, [(name, float(value), unit) for name, value, unit in times + sizes], "go"))
+    imported(folder, data_js({"Go": entries}))
+    changes = [change for change in folder.changes() if change["unit"] == "B/op"]
+    assert [(change["benchmark"], change["before"], change["after"]) for change in changes] == [("grows", 64, 128)]

@@ -3,14 +3,16 @@
 import re
 import statistics
 from collections import defaultdict
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
 from mlperf_track.model.benchmarks import Commit, Testbed
 from mlperf_track.model.units import SECONDS, Direction, direction_of
+from mlperf_track.store.importers.namesakes import Occurrence, numbered, tell_apart
 from mlperf_track.store.importers.source import (
     NOT_A_NUMBER,
+    REPEATED,
     ImportedRun,
     Source,
     Value,
@@ -21,7 +23,7 @@ from mlperf_track.store.importers.source import (
 )
 
 ENV_NAME = "github-action-benchmark"
-_REPEATED = "a repeat within its run, of which the median is kept"
+_PROCESSORS = re.compile(r"^\d+ procs$", re.M)  # Go's -cpu runs one name with several
 _ASSIGNMENT = re.compile(r"\s*window\.BENCHMARK_DATA\s*=")
 _STATED_DIRECTIONS = {"customBiggerIsBetter": True, "customSmallerIsBetter": False}
 _TOOLS_WITH_RATES = ("pytest", "benchmarkjs")
@@ -47,6 +49,7 @@ class _Bench(msgspec.Struct):
     name: str
     value: Any = None
     unit: str | None = None
+    extra: Any = None
 
 
 class _Entry(msgspec.Struct):
@@ -60,6 +63,12 @@ class _File(msgspec.Struct):
     entries: dict[str, list[_Entry]]
 
 
+class _Kind(NamedTuple):
+    name: str
+    unit: str
+    higher_is_better: bool
+
+
 def without_assignment(text: str) -> str:
     """The JSON in a `data.js`. Other text comes back as it is."""
     assignment = _ASSIGNMENT.match(text)
@@ -71,33 +80,55 @@ def read_action_benchmark(content: dict[str, Any]) -> Source:
     source = Source()
     for suite, entries in msgspec.convert(content, _File).entries.items():
         testbed = Testbed({"machine": as_folder_name(suite)}, ENV_NAME, python="")
+        runs = []
         for entry in entries:
-            if (commit_hash := as_hash(entry.commit.id)) is None:
+            if commit := _commit(entry):
+                runs.append((ImportedRun(testbed, commit, int(entry.date), []), _occurrences(entry)))
+            else:
                 source.left_out["its run names no commit"] += len(entry.benches)
-                continue
-            author = entry.commit.author or _Author()
-            date = int(as_unix_time(entry.commit.timestamp) or entry.date / 1000)
-            subject = (entry.commit.message or "").partition("\n")[0].strip()
-            commit = Commit(commit_hash, date, subject, author.name or author.username or "")
-            source.runs.append(ImportedRun(testbed, commit, int(entry.date), _values(entry, source)))
+        _add_values(runs, source)
+        source.runs += [run for run, _ in runs]
     return source
 
 
-def _values(entry: _Entry, source: Source) -> list[Value]:
+def _commit(entry: _Entry) -> Commit | None:
+    if (commit_hash := as_hash(entry.commit.id)) is None:
+        return None
+    author = entry.commit.author or _Author()
+    date = int(as_unix_time(entry.commit.timestamp) or entry.date / 1000)
+    subject = (entry.commit.message or "").partition("\n")[0].strip()
+    return Commit(commit_hash, date, subject, author.name or author.username or "")
+
+
+def _occurrences(entry: _Entry) -> dict[_Kind, list[Occurrence]]:
     """`range` is not kept: it means something else for each tool, and asv has no column for a deviation."""
-    repeats: dict[tuple[str, str, bool], list[float]] = defaultdict(list)
+    occurrences = defaultdict(list)
     for bench in entry.benches:
         number, unit, higher_is_better = _normalised(bench, entry.tool)
-        if number is None:
-            source.left_out[NOT_A_NUMBER] += 1
-        else:
-            repeats[bench.name, unit, higher_is_better].append(number)
-    values: dict[str, Value] = {}
-    for (name, unit, higher_is_better), numbers in repeats.items():
-        name = f"{name} [{unit}]" if name in values else name
-        values[name] = Value(name, {"result": statistics.median(numbers)}, unit, higher_is_better)
-    source.left_out[_REPEATED] += sum(map(len, repeats.values())) - len(values)
-    return list(values.values())
+        processors = _PROCESSORS.search(str(bench.extra)) if entry.tool == "go" else None
+        setting = processors[0] if processors else ""
+        occurrences[_Kind(bench.name, unit, higher_is_better)].append(Occurrence(number, setting))
+    return occurrences
+
+
+def _add_values(runs: list[tuple[ImportedRun, dict[_Kind, list[Occurrence]]]], source: Source) -> None:
+    """Whether a name stands for one case or several shows only over all the suite's runs."""
+    repeated = {kind for _, occurrences in runs for kind, own in occurrences.items() if len(own) > 1}
+    told = {kind: iter(tell_apart([each[kind] for _, each in runs if kind in each])) for kind in repeated}
+    for run, occurrences in runs:
+        values: dict[str, Value] = {}
+        for kind, own in occurrences.items():
+            finite = [each.number for each in own if each.number is not None]
+            source.left_out[NOT_A_NUMBER] += len(own) - len(finite)
+            cases = next(told[kind]) if kind in repeated else dict(enumerate([number] for number in finite))
+            source.left_out[REPEATED] += len(finite) - len(cases)
+            for case, numbers in cases.items():
+                name = numbered(kind.name, case)
+                while name in values:
+                    name = f"{name} [{kind.unit}]"
+                cell = {"result": statistics.median(numbers)}
+                values[name] = Value(name, cell, kind.unit, kind.higher_is_better, has_namesake=kind in repeated)
+        run.values.extend(values.values())
 
 
 def _normalised(bench: _Bench, tool: str) -> tuple[float | None, str, bool]:

@@ -9,10 +9,8 @@ from typing import Any
 from mlperf_track.model.benchmarks import Commit
 from mlperf_track.model.errors import TrackError
 from mlperf_track.store.catalog import save_listing
-from mlperf_track.store.files import DamagedFileError, parse_object, read_text
-from mlperf_track.store.importers.action_benchmark import read_action_benchmark, without_assignment
-from mlperf_track.store.importers.pytest_benchmark import read_pytest_benchmark
-from mlperf_track.store.importers.source import ImportedRun, Source
+from mlperf_track.store.importers.formats import read_source, results_in
+from mlperf_track.store.importers.source import ImportedRun
 from mlperf_track.store.results import COMMITS, COMMITS_FILE
 from mlperf_track.store.updating import Update
 from mlperf_track.store.writer import Writer, writing
@@ -32,35 +30,12 @@ class ImportReport:
     warnings: list[str] = field(default_factory=list)
 
 
-def read_foreign(path: Path) -> dict[str, Any]:
-    try:
-        return parse_object(without_assignment(read_text(path)), path)
-    except OSError as error:
-        raise DamagedFileError(path, error.strerror) from None
-
-
-def as_source(content: dict[str, Any], path: Path, commit: Commit | None = None) -> Source:
-    """The format is told from the content. `commit` replaces the one in a pytest-benchmark file."""
-    try:
-        if "benchmarks" in content and "context" not in content:  # Google Benchmark's files have both keys
-            return read_pytest_benchmark(content, commit)
-        if "entries" in content and commit is None:
-            return read_action_benchmark(content)
-    except (ValueError, OverflowError) as error:
-        raise DamagedFileError(path, error) from None
-    if "entries" in content:
-        raise TrackError(f"--commit is for pytest-benchmark files, but {path} names the commit of each of its runs")
-    if "commit_hash" in content:
-        raise TrackError(f'{path} is an asv result, which needs no import: point "results_dir" at its results folder')
-    raise TrackError(f"{path} is neither pytest-benchmark JSON nor github-action-benchmark's data.js")
-
-
 def import_files(folder: Path, paths: Sequence[Path], commit: Commit | None = None) -> ImportReport:
     """All files are read before anything is written, so a bad one stores nothing."""
     report = ImportReport()
     runs: list[ImportedRun] = []
     for path in _with_folders_expanded(paths):
-        source = as_source(read_foreign(path), path, commit)
+        source = read_source(path, commit)
         runs += [run for run in source.runs if run.values]
         report.left_out += source.left_out
         report.warnings += [f"{path}: {warning}" for warning in source.warnings]
@@ -75,9 +50,9 @@ def import_files(folder: Path, paths: Sequence[Path], commit: Commit | None = No
 def _with_folders_expanded(paths: Sequence[Path]) -> list[Path]:
     files = []
     for path in paths:
-        found = sorted([*path.rglob("*.json"), *path.rglob("data.js")]) if path.is_dir() else [path]
+        found = results_in(path) if path.is_dir() else [path]
         if not found:
-            raise TrackError(f"{path} holds no .json file and no data.js")
+            raise TrackError(f"{path} holds no .json file, no data.js and no CSV of Google Benchmark")
         files += found
     return list(dict.fromkeys(files))
 
@@ -93,21 +68,30 @@ def _store(writer: Writer, runs: list[ImportedRun], report: ImportReport) -> Non
         by_file[testbed.machine_name, testbed.machine.get("cpu"), testbed.env_name, run.commit.hash].append(run)
     for newest_first in by_file.values():
         update = Update(writer, newest_first[0].testbed, newest_first[0].commit)
+        settled: set[str] = set()
         for run in newest_first:
-            _merge(update, run, report)
+            _merge(update, run, settled, report)
         update.save()
 
 
-def _merge(update: Update, run: ImportedRun, report: ImportReport) -> None:
-    """Of a commit's runs the newest is shown, in whichever order they are imported. The others are set aside."""
+def _merge(update: Update, run: ImportedRun, settled: set[str], report: ImportReport) -> None:
+    """Of a commit's runs the newest is shown, in whichever order they are imported. The others are set aside.
+
+    `settled` collects the names that this import has a value for.
+    """
     for value in run.values:
         benchmark = value.benchmark
         stored = update.file.rows.get(benchmark.name)
-        if stored is None or (stored.get("started_at") or 0) < run.started_at:
+        stored_at = -1 if stored is None else stored.get("started_at") or 0
+        is_same_run = stored_at == run.started_at
+        is_same_value = stored is not None and (stored.get("result") or [None]) == [value.cell["result"]]
+        corrects = is_same_run and value.has_namesake and benchmark.name not in settled
+        settled.add(benchmark.name)
+        if is_same_value and (is_same_run or not run.is_dated):
+            report.already_stored += 1
+        elif stored_at < run.started_at or corrects:
             update.merge(benchmark, {(): value.cell}, run.started_at)
             report.added += 1
-        elif stored.get("started_at") == run.started_at and stored.get("result") == [value.cell["result"]]:
-            report.already_stored += 1
         else:
             about: dict[str, Any] = {"params": [], "version": benchmark.version, "started_at": run.started_at}
             update.set_aside(benchmark.name, about | {column: [cell] for column, cell in value.cell.items()})

@@ -1,7 +1,6 @@
 """pytest-benchmark's JSON, from --benchmark-json or --benchmark-autosave: one run, in seconds per iteration."""
 
 import math
-from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -16,7 +15,7 @@ from mlperf_track.store.importers.source import (
     as_hash,
     as_number,
     as_unix_time,
-    digest,
+    unknown_commit,
 )
 from mlperf_track.store.result_file import Cell
 
@@ -78,9 +77,7 @@ def read_pytest_benchmark(content: dict[str, Any], commit: Commit | None) -> Sou
 def _commit(file: _File, ran_at: float, warnings: list[str]) -> Commit:
     commit_hash = as_hash(file.commit_info.id)
     if commit_hash is None:
-        warnings.append("it names no commit, so it is placed by the time of the run. Give one with --commit")
-        subject = f"Run of {datetime.fromtimestamp(ran_at, UTC):%Y-%m-%d %H:%M} UTC, of no known commit"
-        return Commit(digest(file), int(ran_at), subject)
+        return unknown_commit(file, ran_at, warnings)
     if file.commit_info.dirty:
         warnings.append(f"it was run with uncommitted changes, and counts as {commit_hash[:8]}")
     return Commit(commit_hash, int(as_unix_time(file.commit_info.time) or ran_at))

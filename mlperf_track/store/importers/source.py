@@ -12,6 +12,7 @@ from mlperf_track.model.units import SECONDS
 from mlperf_track.store.result_file import MAX_MAGNITUDE, Cell
 
 NOT_A_NUMBER = "not a finite number"
+REPEATED = "a repeat within its run, of which the median is kept"
 _HASH = re.compile(r"[0-9a-fA-F]{7,64}")
 _UNSAFE_IN_FILE_NAMES = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^[. ]|[. ]$|\.jsonl?$')
 _LONGEST_NAME = 50  # characters, of up to 4 bytes each
@@ -22,7 +23,8 @@ class Value:
     name: str
     cell: Cell
     unit: str = SECONDS
-    higher_is_better: bool = False
+    higher_is_better: bool | None = False  # None leaves it to the unit
+    has_namesake: bool = False  # so an earlier import may have read its run another way
 
     @property
     def benchmark(self) -> Benchmark:
@@ -41,6 +43,7 @@ class ImportedRun:
     commit: Commit
     started_at: int  # Unix milliseconds
     values: list[Value]
+    is_dated: bool = True  # else `started_at` is when its file was saved, which a copy changes
 
 
 @dataclass
@@ -72,6 +75,14 @@ def as_unix_time(text: str | None) -> float | None:
 
 def as_hash(commit_id: str | None) -> str | None:
     return commit_id.lower() if commit_id and _HASH.fullmatch(commit_id) else None
+
+
+def unknown_commit(content: object, ran_at: float, warnings: list[str], *, is_dated: bool = True) -> Commit:
+    """A made-up commit, the same whenever `content` is."""
+    time = "the time of the run" if is_dated else "the time that the file was saved"
+    warnings.append(f"it names no commit, so it is placed by {time}. Give one with --commit")
+    subject = f"Run of {datetime.fromtimestamp(ran_at, UTC):%Y-%m-%d %H:%M} UTC, of no known commit"
+    return Commit(digest(content), int(ran_at), subject if is_dated else "")
 
 
 def as_folder_name(name: str) -> str:
