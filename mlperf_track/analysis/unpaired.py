@@ -44,7 +44,7 @@ def compare_stored(
 
 def _sides(project: Project, name: str, lanes: list[Lane], selection: Selection) -> RunValues | dict[str, RunValues]:
     """A file's run, or a commit's runs by lane."""
-    if Path(name).suffix in (".json", ".js") or Path(name).is_file():
+    if Path(name).suffix in (".json", ".js", ".csv") or Path(name).is_file():
         return file_side(project, Path(name), selection)
     stored = {commit.hash for lane in lanes for commit in lane.commits}
     commit_hash = resolve_commit(name, stored, project.find_repository())

@@ -55,8 +55,9 @@ def command(
     from mlperf_track.store.scan import has_results
 
     threshold = options.threshold or project.config.settings.threshold
-    if stored or not project.config.can_measure or Path(base).suffix == ".json":
-        if not (stored or Path(base).suffix == ".json" or has_results(project.store.folder)):
+    is_file = Path(base).suffix in (".json", ".csv")
+    if stored or not project.config.can_measure or is_file:
+        if not (stored or is_file or has_results(project.store.folder)):
             raise nothing_to_measure()
         if head is None:
             raise TrackError(

@@ -12,9 +12,9 @@ from mlperf_track.stats.noise import weights
 from mlperf_track.stats.sections import Flags, Floats, Ints
 
 MOST_FACTORS = 6
-SERIES_PER_FACTOR = 5  # with fewer, the scores take up much of each series' own steps
+SERIES_PER_FACTOR = 3  # with fewer, the scores take up much of each series' own steps
 FEWEST_SERIES = 6  # that a factor must span: among fewer, one series' step would pass for the factor's
-SPANNED = 0.4  # of a small suite's series, in place of that
+SPANNED = 0.6  # of a small suite's series, in place of that
 LEAST_GAIN = 0.05  # a factor spans a series if it cuts its errors by this share
 FEWEST_ROWS = 4  # in which it must move: noise recurs, and a step doesn't
 CHANCE_MARGIN = 1.5  # a factor's variance, over the largest that independent noise gives
@@ -22,7 +22,8 @@ LEAST_SHARE = 0.1  # of the variance still left: removing less gains too little 
 MOST_SAY = 1.5  # times the average series' influence on the scores
 OUTLIER = 3.0  # scales
 PRIOR_SERIES = 4  # a run counts as typical until more series than this say otherwise
-ROUNDS = 3  # of fits that start near their answer
+POWER_ROUNDS = 4  # of subspace iteration
+SHORT_ROUNDS = 2  # of fits that start near their answer
 LONG_ROUNDS = 10  # and of those that don't
 RIDGE = 1e-3  # steadies rows with few points
 SAY_TOLERANCE = 1.02  # of the most that a series may have
@@ -66,7 +67,7 @@ def refine(factors: Factors, grid: Floats, present: Flags, scale: Floats) -> Fac
     """Alternate between scores and loadings, with less weight on outliers and noisy runs."""
     loadings, say = factors.loadings, factors.say
     scores = factors.projected(grid, present).scores
-    for _ in range(ROUNDS):
+    for _ in range(SHORT_ROUNDS):
         residuals = (grid - loadings @ scores) * present
         residuals /= _scale_of(residuals, present, scale)[:, None]
         trust = run_trust(residuals, present)
@@ -80,7 +81,7 @@ def refine(factors: Factors, grid: Floats, present: Flags, scale: Floats) -> Fac
 def loadings_for(scores: Floats, grid: Floats, weight: Floats, scale: Floats) -> Floats:
     """Of series that had no part in finding `scores`. Outliers are judged against no shared noise at first."""
     residuals = grid
-    for _ in range(ROUNDS - 1):
+    for _ in range(SHORT_ROUNDS):
         loadings = regress(scores.T, grid, weights(residuals / (OUTLIER * scale[:, None])) * weight)
         residuals = grid - loadings @ scores
     return loadings
@@ -125,7 +126,7 @@ def normal_matrices(design: Floats, weight: Floats, ridge: float) -> Floats:
 def _principal(scaled: Floats) -> tuple[Floats, Floats, Floats]:
     """By subspace iteration, in linear time. A start that is fixed along the rows ignores the order of the series."""
     basis = np.random.default_rng(0).standard_normal((scaled.shape[1], MOST_FACTORS + 2), np.float32)
-    for _ in range(ROUNDS + 1):
+    for _ in range(POWER_ROUNDS):
         basis = np.linalg.qr(scaled.T @ (scaled @ basis))[0]
     left, strength, right = np.linalg.svd(scaled @ basis, full_matrices=False)
     return left, strength**2, basis @ right.T

@@ -20,7 +20,7 @@ SPELL_CROWD = 0.3  # of a run's series: if fewer follow a spell of the machine, 
 SPELL_ROWS = 5  # the steps that one spell causes are placed within this many rows
 SURVIVING = 0.3  # of a step: less than this is left of a spell once the shared part is gone
 WINDOW = 9  # points on each side of a step
-ITERATIONS = 8
+ITERATIONS = 5  # of conjugate gradients
 RIDGE = 0.01  # where every series steps, nothing else tells the levels from the scores
 
 

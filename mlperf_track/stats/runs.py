@@ -6,9 +6,10 @@ import numpy as np
 
 from mlperf_track.stats import factors as shared
 from mlperf_track.stats.factors import Factors
+from mlperf_track.stats.levels import Levels
 from mlperf_track.stats.own_steps import crowded_rows, own_steps, refit_with_scores, without_spells
 from mlperf_track.stats.sections import Flags, Floats, Sections
-from mlperf_track.stats.segmentation import Fit, segment
+from mlperf_track.stats.segmentation import segment
 
 PANEL = 128  # series: more would cost time, and tell little more about a run
 FEWEST_RUNS = 12  # to learn loadings from
@@ -66,24 +67,26 @@ def _learn(sections: Sections, logs: Floats, scale: Floats, floor: Floats) -> Ru
         return Runs(_trust(sections, logs - rough.levels.fitted(), rough.noise.scale))
 
     # The large steps come from the plain values, where none has leaked into another series yet.
-    unshared = logs - effect(sections, factors.projected(_centred(sections, logs), sections.measured))
-    rough = replace(rough, levels=without_spells(sections, rough.levels, unshared))
-    factors, own = _refit(sections, logs, rough, factors, floor)
+    unshared = _unshared(sections, logs, logs, factors)
+    own = _own(sections, logs, without_spells(sections, rough.levels, unshared), factors, floor)
     # The small ones show once the shared noise is gone.
-    rough = segment(sections, logs - effect(sections, factors), everywhere, floor, ROUGH)
-    factors, own = _refit(sections, logs, rough, factors, floor)
+    rough = segment(sections, _unshared(sections, logs, logs - own, factors), everywhere, floor, ROUGH)
+    own = _own(sections, logs, rough.levels, factors, floor)
 
-    residuals = _centred(sections, logs - own)[sections.measured] - effect(sections, factors)
+    left_over = _centred(sections, logs - own)
+    factors = shared.refine(factors, left_over, sections.measured, sections.by_series(rough.noise.scale))
+    residuals = left_over[sections.measured] - effect(sections, factors)
     return Runs(_trust(sections, residuals, rough.noise.scale), factors, crowded_rows(sections, own))
 
 
-def _refit(sections: Sections, logs: Floats, fit: Fit, factors: Factors, floor: Floats) -> tuple[Factors, Floats]:
-    """The factors of what the series' own steps leave over, and those steps by point."""
-    levels = refit_with_scores(sections, fit.levels, logs, factors, float(floor.min()))
-    own = own_steps(sections, levels, factors, floor)
-    left_over = _centred(sections, logs - own)
-    scale = sections.by_series(fit.noise.scale)
-    return shared.refine(factors, left_over, sections.measured, scale), own
+def _unshared(sections: Sections, logs: Floats, left_over: Floats, factors: Factors) -> Floats:
+    """The logs less the shared part of `left_over`. Plain least squares, so that a step that leaks stays a step."""
+    return logs - effect(sections, factors.projected(_centred(sections, left_over), sections.measured))
+
+
+def _own(sections: Sections, logs: Floats, levels: Levels, factors: Factors, floor: Floats) -> Floats:
+    refitted = refit_with_scores(sections, levels, logs, factors, float(floor.min()))
+    return own_steps(sections, refitted, factors, floor)
 
 
 def effect(sections: Sections, factors: Factors) -> Floats:

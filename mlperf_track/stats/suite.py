@@ -7,6 +7,7 @@ import numpy as np
 
 from mlperf_track.stats.factors import Factors
 from mlperf_track.stats.levels import SHORTEST
+from mlperf_track.stats.modes import with_one_mode
 from mlperf_track.stats.noise import first_scale
 from mlperf_track.stats.own_steps import OWN_STEP
 from mlperf_track.stats.ramps import ramp_odds
@@ -20,7 +21,7 @@ SUITE_STRICTNESS = (1.0, 1.5, 1.5)  # one false step in a factor would be a fals
 @dataclass(frozen=True)
 class SuiteFit:
     fit: Fit
-    cleaned: Floats  # by point: the logs without the shared noise
+    cleaned: Floats  # by point: the logs without the shared noise, and with one mode
     trust: Floats  # by point: a typical run's noise over its own run's
     raw_scale: Floats  # by section: its noise with the shared part
     shared_variance: Floats  # by boundary: what the shared noise adds to the variance of a suite-wide step
@@ -33,11 +34,12 @@ def fit_suite(sections: Sections, logs: Floats, floor: Floats, timed: bool) -> S
     runs = learn_runs(sections, logs, raw_scale, floor) if timed else alike_runs(sections)
     trust = runs.trust[sections.rows]
     if runs.factors is None:
-        fit = segment(sections, logs, trust, floor)
-        return SuiteFit(fit, logs, trust, raw_scale, np.zeros(len(fit.margin)), np.full(len(fit.margin), -np.inf))
+        cleaned = with_one_mode(sections, logs, floor)
+        fit = segment(sections, cleaned, trust, floor)
+        return SuiteFit(fit, cleaned, trust, raw_scale, np.zeros(len(fit.margin)), np.full(len(fit.margin), -np.inf))
 
     passing, variance, ramp = _without_steps(runs.factors, runs.crowded, float(floor.min()))
-    cleaned = logs - effect(sections, passing)
+    cleaned = with_one_mode(sections, logs - effect(sections, passing), floor)
     fit = segment(sections, cleaned, trust, floor)
     rows, loadings = sections.rows[fit.levels.starts[1:]], passing.loadings[sections.series[fit.levels.section[1:]]]
     return SuiteFit(fit, cleaned, trust, raw_scale, (loadings**2 * variance.T[rows]).sum(axis=1), ramp[rows])

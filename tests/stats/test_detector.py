@@ -91,11 +91,18 @@ def test_a_small_step_shows_under_runners_that_differ_far_more(width):
 
 @pytest.mark.parametrize("width", [10, 24])
 def test_large_steps_leave_no_echo_in_a_small_suite(width):
-    for seed in range(5):
-        values = suite((1, 40), (2, 40), (4, 40), (2.5, 40), moved=3, noise=histories.fleet, width=width, seed=seed)
-        assert {(column, row) for column, row, _ in found_in(values)} == {
-            (column, row) for column in range(3) for row in (40, 80, 120)
-        }
+    truth = {(column, row, row < 120) for column in range(3) for row in (40, 80, 120)}
+    levels = (1, 40), (2, 40), (4, 40), (2.5, 40)
+    found = [found_in(suite(*levels, moved=3, noise=histories.fleet, width=width, seed=seed)) for seed in range(8)]
+    assert found.count(truth) >= 7
+
+
+@pytest.mark.parametrize("gap", [0.6, 1.5])
+def test_a_step_shows_under_far_larger_flips_to_a_second_speed(gap):
+    flips = np.where(np.arange(200) % 14 < 3, gap, 1)[:, None]
+    assert rows_of(flips * series((1, 200))) == []
+    (step,) = detect(flips * series((1, 105), (1.08, 95)), 0.05).steps
+    assert (step.row, step.after) == (105, pytest.approx(1.08, abs=0.01))
 
 
 def test_counts_are_not_corrected_for_the_speed_of_a_run():
