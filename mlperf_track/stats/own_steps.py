@@ -24,13 +24,18 @@ ITERATIONS = 5  # of conjugate gradients
 RIDGE = 0.01  # where every series steps, nothing else tells the levels from the scores
 
 
+def stepping_share(sections: Sections, levels: Levels) -> Floats:
+    """By row: the share of its series that step there or close by."""
+    stepping = np.bincount(sections.rows[levels.starts[1:][levels.is_step]], minlength=sections.height)
+    nearby = np.convolve(stepping, np.ones(SPELL_ROWS), "same")
+    share: Floats = nearby / np.maximum(sections.measured.sum(axis=0), 1)
+    return share
+
+
 def without_spells(sections: Sections, levels: Levels, unshared: Floats) -> Levels:
     """Drop the steps that many series take together, and that `unshared`, the logs less all they share, don't show."""
     rows = sections.rows[levels.starts[1:]]
-    stepping = np.bincount(rows[levels.is_step], minlength=sections.height)
-    nearby = np.convolve(stepping, np.ones(SPELL_ROWS), "same")
-    is_common = nearby > SPELL_CROWD * sections.measured.sum(axis=0)
-    suspects = np.flatnonzero(levels.is_step & is_common[rows])
+    suspects = np.flatnonzero(levels.is_step & (stepping_share(sections, levels) > SPELL_CROWD)[rows])
 
     offsets, first = np.arange(WINDOW), levels.starts[suspects + 1, None]
     before = np.median(unshared[first - 1 - offsets % levels.sizes[suspects, None]], axis=1)

@@ -7,7 +7,14 @@ import numpy as np
 from mlperf_track.stats import factors as shared
 from mlperf_track.stats.factors import Factors
 from mlperf_track.stats.levels import Levels
-from mlperf_track.stats.own_steps import crowded_rows, own_steps, refit_with_scores, without_spells
+from mlperf_track.stats.own_steps import (
+    SPELL_CROWD,
+    crowded_rows,
+    own_steps,
+    refit_with_scores,
+    stepping_share,
+    without_spells,
+)
 from mlperf_track.stats.sections import Flags, Floats, Sections
 from mlperf_track.stats.segmentation import segment
 
@@ -67,21 +74,23 @@ def _learn(sections: Sections, logs: Floats, scale: Floats, floor: Floats) -> Ru
         return Runs(_trust(sections, logs - rough.levels.fitted(), rough.noise.scale))
 
     # The large steps come from the plain values, where none has leaked into another series yet.
-    unshared = _unshared(sections, logs, logs, factors)
+    unshared = logs - effect(sections, factors.projected(_centred(sections, logs), sections.measured))
     own = _own(sections, logs, without_spells(sections, rough.levels, unshared), factors, floor)
+    left_over = _centred(sections, logs - own)
+    if stepping_share(sections, rough.levels).max() > SPELL_CROWD:
+        # Robust scores would side now with the series that stepped, now with the rest. Plain ones keep a step a step.
+        factors = factors.projected(left_over, sections.measured)
+    else:
+        factors = shared.refine(factors, left_over, sections.measured, sections.by_series(rough.noise.scale))
+
     # The small ones show once the shared noise is gone.
-    rough = segment(sections, _unshared(sections, logs, logs - own, factors), everywhere, floor, ROUGH)
+    rough = segment(sections, logs - effect(sections, factors), everywhere, floor, ROUGH)
     own = _own(sections, logs, rough.levels, factors, floor)
 
     left_over = _centred(sections, logs - own)
     factors = shared.refine(factors, left_over, sections.measured, sections.by_series(rough.noise.scale))
     residuals = left_over[sections.measured] - effect(sections, factors)
     return Runs(_trust(sections, residuals, rough.noise.scale), factors, crowded_rows(sections, own))
-
-
-def _unshared(sections: Sections, logs: Floats, left_over: Floats, factors: Factors) -> Floats:
-    """The logs less the shared part of `left_over`. Plain least squares, so that a step that leaks stays a step."""
-    return logs - effect(sections, factors.projected(_centred(sections, left_over), sections.measured))
 
 
 def _own(sections: Sections, logs: Floats, levels: Levels, factors: Factors, floor: Floats) -> Floats:
