@@ -9,6 +9,7 @@ import hashlib
 import re
 import zlib
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -27,8 +28,10 @@ _HEAD_BYTES = 8192
 
 
 class SiteFolder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, packer: Executor) -> None:
         self._path = path
+        self._packer = packer
+        self._packing: dict[str, Future[bytes]] = {}
         self._parts = path / PARTS
         self._found = self._list_parts()
         self._used: set[str] = set()
@@ -45,9 +48,7 @@ class SiteFolder:
         """Store data for `loadBytes` in data.js, and return its key. It is a script, since file:// allows no fetch."""
         key = _digest(content)
         if self._is_new(name := f"{key}.js"):
-            compressor = zlib.compressobj(1, strategy=strategy)
-            packed = base64.b64encode(compressor.compress(content) + compressor.flush())
-            self._stage(name, b'receivePart("%b","%b")\n' % (key.encode(), packed)).replace(self._parts / name)
+            self._packing[name] = self._packer.submit(_packed, key, content, strategy)
         return key
 
     def add_json(self, value: object) -> str:
@@ -55,6 +56,8 @@ class SiteFolder:
 
     def replace(self, files: Mapping[str, bytes]) -> None:
         """Put the files with fixed names in place. All are written before any is renamed, and the index is last."""
+        for name, packed in self._packing.items():
+            self._stage(name, packed.result()).replace(self._parts / name)
         staged = {name: self._stage(name, content) for name, content in files.items()}
         self.replaced = True
         for name in sorted(staged, key=lambda name: name == INDEX):
@@ -92,8 +95,8 @@ def open_site(path: Path) -> Iterator[SiteFolder]:
     for name in FIXED_NAMES:
         if _is_foreign(path / name):
             raise TrackError(f"{path / name} was not written by mlperf-track: move it, or publish to another folder")
-    with locked(path / PARTS / ".lock"):
-        site = SiteFolder(path)
+    with locked(path / PARTS / ".lock"), ThreadPoolExecutor(1) as packer:  # zlib lets the rest of the work go on
+        site = SiteFolder(path, packer)
         try:
             yield site
         finally:
@@ -113,6 +116,12 @@ def _is_foreign(path: Path) -> bool:
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     return SIGNATURE.encode() not in head and not (path.name == INDEX and _ASV_INDEX in head)
+
+
+def _packed(key: str, content: bytes, strategy: int) -> bytes:
+    compressor = zlib.compressobj(1, strategy=strategy)
+    text = base64.b64encode(compressor.compress(content) + compressor.flush())
+    return b'receivePart("%b","%b")\n' % (key.encode(), text)
 
 
 def _digest(content: bytes) -> str:
