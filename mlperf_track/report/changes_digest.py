@@ -1,6 +1,6 @@
 """What a report of changes says, whatever its format. All text here is plain and unescaped."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -8,7 +8,7 @@ from itertools import groupby
 from mlperf_track.analysis.failures import Failure, failures_of
 from mlperf_track.model.benchmarks import Commit
 from mlperf_track.model.findings import Change, Status
-from mlperf_track.model.series import NOT_SELECTED_REASON, OUTSIDE_RANGE, Analysis, Timeline, Unfinished
+from mlperf_track.model.series import Analysis, Timeline, Unfinished
 from mlperf_track.model.units import SECONDS, Kind
 from mlperf_track.report.explanations_digest import summary
 from mlperf_track.report.text import (
@@ -16,7 +16,6 @@ from mlperf_track.report.text import (
     counted,
     format_factor,
     format_interval,
-    format_levels,
     format_ratio,
     shorten,
 )
@@ -36,14 +35,6 @@ class CommitGroup:
     span: str  # the range of its first change
     is_exact: bool  # that change is this commit's doing, and no other's
     remarks: list[str]  # those that all of them share
-
-
-@dataclass(frozen=True)
-class BreakGroup:
-    lane: str
-    commit: Commit
-    reason: str
-    labels: list[str]
 
 
 def shown_changes(analysis: Analysis, include_refuted: bool) -> list[Change]:
@@ -147,7 +138,7 @@ def status_of(change: Change) -> str:
 
 def remarks_of(change: Change, group: CommitGroup, analysis: Analysis) -> list[str]:
     """What the group's heading doesn't say already."""
-    remarks = [_lane_label(analysis.timeline, change.lane), _span(change), *change.details.values()]
+    remarks = [lane_note(analysis.timeline, change.lane), _span(change), *change.details.values()]
     remarks.append(summary(change.explanation))
     if change.triage is not None and change.triage.note:
         remarks.append(f"Note: {change.triage.note}")
@@ -158,60 +149,5 @@ def _span(change: Change) -> str:
     return place_of(change) or f"since {change.previous_commit.name}"
 
 
-def _lane_label(timeline: Timeline, lane_id: str) -> str:
+def lane_note(timeline: Timeline, lane_id: str) -> str:
     return next((f"on {lane.label}" for lane in timeline.lanes if lane.id == lane_id and timeline.lanes[1:]), "")
-
-
-def breaks_of(timeline: Timeline) -> list[BreakGroup]:
-    """The newest first."""
-    groups = []
-    for lane in timeline.lanes:
-        labels: dict[tuple[int, str], list[str]] = defaultdict(list)
-        for series in lane.series:
-            for mark in () if series.muted else series.breaks:
-                labels[mark.row, mark.reason].append(series.case.label)
-        for (row, reason), own in sorted(labels.items(), reverse=True):
-            groups.append(BreakGroup(lane.id, lane.commits[row], reason, own))
-    return groups
-
-
-def muted_series(timeline: Timeline) -> list[str]:
-    return list(dict.fromkeys(series.case.label for lane in timeline.lanes for series in lane.series if series.muted))
-
-
-def side_notes(analysis: Analysis) -> dict[str, list[str]]:
-    """Lists of what is no change but worth knowing, by title."""
-    timeline = analysis.timeline
-
-    def named(label: str, lane: str) -> str:
-        return f"{label} {_lane_label(timeline, lane)}".rstrip()
-
-    def failing(failure: Failure) -> str:
-        cases = named(several([case.label for case in failure.cases]), failure.lane)
-        return f"{cases}, {start_of(failure)}: {failure.summary or 'no reason recorded'}"
-
-    failures = failures_of(timeline)
-    notes = {
-        "Failing": [failing(each) for each in failures if not each.old],
-        "Watch, too recent to tell": [
-            f"{named(each.case.label, each.lane)}: {format_levels(each.level, each.value, each.unit, each.ops)}"
-            f" at {each.commit.name}"
-            for each in analysis.watch
-        ],
-        "Failing when last measured, long before the tip": [failing(each) for each in failures if each.old],
-        "Too noisy for the threshold": [
-            f"{named(each.case.label, each.lane)}: could show {each.smallest_change:.1%} or more"
-            for each in analysis.too_noisy
-        ],
-        "Breaks, across which nothing is compared": [
-            f"{each.commit.name}: {each.reason}, for {named(several(each.labels), each.lane)}"
-            for each in breaks_of(timeline)
-        ],
-        "Muted": muted_series(timeline),
-        "Values left out": [
-            f"{count:,}: {reason}"
-            for reason, count in timeline.left_out.items()
-            if reason not in (NOT_SELECTED_REASON, OUTSIDE_RANGE)
-        ],
-    }
-    return {title: lines for title, lines in notes.items() if lines}

@@ -7,7 +7,8 @@ from mlperf_track.analysis.failures import failures_of
 from mlperf_track.analysis.ranking import cost_at_tip
 from mlperf_track.model.findings import Change
 from mlperf_track.model.series import Analysis
-from mlperf_track.report.changes_digest import breaks_of, muted_series, shown_changes
+from mlperf_track.report.changes_digest import shown_changes
+from mlperf_track.report.changes_notes import breaks_of, muted_series
 
 
 def changes_json(analysis: Analysis, include_refuted: bool = False) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from mlperf_track.model.findings import Change
 from mlperf_track.model.series import Analysis
 from mlperf_track.model.units import format_value
 from mlperf_track.report import changes_digest as digest
+from mlperf_track.report.changes_notes import side_notes
 from mlperf_track.report.text import (
     capitalised,
     counted,
@@ -30,7 +31,7 @@ def changes_markdown(analysis: Analysis, include_refuted: bool, commit_url: str)
     most = MOST_LINES if len(changes) > SHOWN_IN_FULL else len(changes)
     sections = ["\n".join(commit_section(group, analysis, most, commit_url)) for group in groups]
     headline = f"**{escape_markdown(digest.headline(analysis))}**"
-    notes = [_folded(title, lines) for title, lines in digest.side_notes(analysis).items()]
+    notes = [_folded(title, lines) for title, lines in side_notes(analysis).items()]
 
     def render(count: int) -> str:
         omitted = counted(sum(len(group.changes) for group in groups[count:]), "more change")

@@ -10,6 +10,7 @@ from mlperf_track.model.findings import Change, Status
 from mlperf_track.model.series import Analysis
 from mlperf_track.model.units import Kind
 from mlperf_track.report import changes_digest as digest
+from mlperf_track.report.changes_notes import side_notes
 from mlperf_track.report.terminal import terminal_line, to_terminal
 from mlperf_track.report.text import capitalised, counted, format_levels, one_line, shorten
 
@@ -32,7 +33,7 @@ def changes_terminal(analysis: Analysis, include_refuted: bool) -> str:
         parts += ["", terminal_line(f"… and {omitted} at {counted(len(rest), 'commit')}.")]
     if is_long:
         parts += ["", terminal_line("Narrow the report with RANGE or --bench, or get all of it with --format json.")]
-    for title, lines in digest.side_notes(analysis).items():
+    for title, lines in side_notes(analysis).items():
         parts += ["", terminal_line(title, style="bold"), *(terminal_line(line, 2) for line in lines[:MOST_LINES])]
         if rest_count := len(lines[MOST_LINES:]):
             parts.append(terminal_line(f"… and {rest_count:,} more", 2, "dim"))

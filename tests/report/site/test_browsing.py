@@ -137,7 +137,7 @@ def test_without_the_repository_no_command_measures(page, tmp_path):
 
 def test_the_flame_graph_shows_both_sides_zooms_searches_and_links_to_the_source(page, faulty):
     def frame(name):
-        return page.locator(f".frame[name='{name}'] rect")
+        return page.locator(f".frame[name$='{name}'] rect")
 
     def expect_share(name, share):
         whole = page.locator(".flame").bounding_box()["width"]
@@ -154,7 +154,7 @@ def test_the_flame_graph_shows_both_sides_zooms_searches_and_links_to_the_source
     assert gone[1] > gone[0]
     assert new[0] > new[1]
 
-    page.locator(".frame[name=lookup]").click()
+    page.locator(".frame[name$=lookup]").click()
     expect_share("lookup", 1)
     source = f"https://example.org/toy/blob/{faulty.hash(CULPRIT - 1)}/src/toy/old.py#L7"
     expect(page.locator(".frame-facts a")).to_have_attribute("href", source)

@@ -68,6 +68,6 @@ def test_the_main_views(firefox, faulty):
         shown(firefox, selector, text)
     fills = {rect.value_of_css_property("fill") for rect in firefox.find_elements(By.CSS_SELECTOR, ".flame rect")}
     assert len(fills) == 4
-    shown(firefox, ".frame[name=lookup] div").click()
+    shown(firefox, ".frame[name$=lookup] div").click()
     shown(firefox, ".frame-facts", "toy/old.py")
     assert firefox.execute_script("return errors") == []

@@ -1,11 +1,13 @@
 // A differential flame graph, drawn by d3-flame-graph. Width is time, and colour is how that time changed.
 
 const FLAME_ROW = 20; // pixels
+const CHANGED_STRENGTH = 0.5; // of the colour, which is full only for what is gone or new
 const FLAME_WIDTHS = {
   Both: (own) => Math.max(...own), // so that what went and what came are in one picture
   Before: (own) => own[0],
   After: (own) => own[1],
 };
+const FLAME_KEY = { "− gone": [1, 0], "less time": [4, 1], "the same": [1, 1], "more time": [1, 4], "+ new": [0, 1] };
 
 /** From the stored frames, which come callers first. */
 function frameTree(frames) {
@@ -23,13 +25,15 @@ function flameData(frame, widthOf) {
   const own = frame.seconds.map((total, side) => frame.callees.reduce((rest, one) => rest - one.seconds[side], total));
   const children = frame.callees.map((one) => flameData(one, widthOf)).filter(({ value }) => value > 0);
   const value = children.reduce((sum, child) => sum + child.value, Math.max(widthOf(own), 0));
-  return { name: frame.name, frame, value, children };
+  const [before, after] = frame.seconds;
+  return { name: (!after ? "− " : !before ? "+ " : "") + frame.name, frame, value, children };
 }
 
 function flameColour({ seconds: [before, after] }) {
   const change = (after - before) / Math.max(before, after);
   const tone = change > 0 ? "regression" : "improvement";
-  return `color-mix(in srgb, var(--flame-${tone}) ${Math.round(100 * Math.abs(change))}%, var(--flame-same))`;
+  const strength = before && after ? CHANGED_STRENGTH * Math.abs(change) : 1;
+  return `color-mix(in srgb, var(--flame-${tone}) ${Math.round(100 * strength)}%, var(--flame-same))`;
 }
 
 function sourceLink({ paths, lines }, side, commit) {
@@ -85,7 +89,7 @@ function flameGraph(key, sides) {
       .setLabelHandler(({ data }) => `${data.name}\n${frameTimes(data.frame)}`)
       .setColorMapper((node) => (node.highlight ? "var(--flame-found)" : flameColour(node.data.frame)))
       .setSearchMatch(({ data }, term) => Boolean(term) && matches(data.frame))
-      .setSearchHandler((nodes) => (found.textContent = counted(nodes.length, "frame")))
+      .setSearchHandler((nodes) => (found.textContent = `· ${nodes.length} found`))
       .onClick(({ data }) => setChildren(facts, frameFacts(data.frame, sides)));
     d3.select(picture).datum(flameData(root, FLAME_WIDTHS[width])).call(chart);
     setChildren(facts, frameFacts(root, sides));
@@ -110,7 +114,8 @@ function flameGraph(key, sides) {
   });
   new ResizeObserver(() => fit().catch((error) => setChildren(picture, notice(error.message)))).observe(picture);
 
-  const swatch = (name, text) => h("span", h("i.swatch", { style: `background: var(--flame-${name})` }), text);
+  const swatch = ([text, seconds]) =>
+    h("span", h("i.swatch", { style: `background: ${flameColour({ seconds })}` }), text);
   return [
     h(
       ".toolbar",
@@ -120,6 +125,6 @@ function flameGraph(key, sides) {
     ),
     facts,
     picture,
-    h(".key", swatch("improvement", "less time"), swatch("same", "the same"), swatch("regression", "more time")),
+    h(".key", Object.entries(FLAME_KEY).map(swatch)),
   ];
 }
