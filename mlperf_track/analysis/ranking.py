@@ -1,6 +1,7 @@
 """Which changes still stand, and which matter most."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -8,6 +9,7 @@ from dataclasses import replace
 from mlperf_track.model.findings import Change, Status
 
 LARGEST_SIZE = math.log(10)  # beyond tenfold, a change is no more urgent
+_PYTEST_PARAMETERS = re.compile(r"(::[^[]*)\[.*", re.DOTALL)  # which are part of a node id
 
 
 def mark_undone(changes: list[Change], threshold: float) -> list[Change]:
@@ -78,6 +80,7 @@ def _importance(group: list[Change]) -> tuple[int, float, float, int]:
     tier = _tier(group[0])
     costs: dict[str, float] = defaultdict(float)
     for change in group:
-        costs[change.case.name] = max(costs[change.case.name], cost_at_tip(change))
+        name = _PYTEST_PARAMETERS.sub(r"\1", change.case.name)
+        costs[name] = max(costs[name], cost_at_tip(change))
     largest = {(each.lane, each.case.name): each for each in reversed(group) if _tier(each) == tier}
     return tier, sum(costs.values()), sum(_weight(each) ** 2 for each in largest.values()), group[0].commit.date

@@ -6,7 +6,7 @@ from collections import defaultdict
 import msgspec
 import numpy as np
 
-from mlperf_track.model.benchmarks import device_of
+from mlperf_track.model.benchmarks import Case, device_of
 from mlperf_track.model.findings import Status
 from mlperf_track.model.series import Lane, Series
 from mlperf_track.model.thresholds import Thresholds
@@ -30,6 +30,8 @@ def write_catalog(contents: Contents, site: SiteFolder) -> str:
     for lane_id, index in contents.lanes.items():
         lane, blocks = index.lane, row_blocks(index.lane.commits)
         entries = _list_entries(index, changes[lane_id], contents.analysis.thresholds)
+        for entry in (entry for entry in entries if entry["name"] in contents.sweeps):
+            _add_sweep(entry, contents.sweeps[entry["name"]])
         tiles = {}
         for shard, columns in _columns_by_shard(lane, len(shards)).items():
             # Measured values repeat only in runs, and a search for other repeats is most of the cost of a tile.
@@ -86,6 +88,11 @@ def _describe(series: Series) -> Record:
         "removed": series.removed,
         "muted": series.muted,
     }
+
+
+def _add_sweep(entry: Record, sweep: Record) -> None:
+    params = sweep["params"]
+    entry.update(sweep=sweep, device=device_of(Case(sweep["name"], tuple(params.values())), tuple(params)) or "cpu")
 
 
 def _details(contents: Contents, lane: Lane, column: int, changes: dict[int, list[PlacedChange]]) -> Record:

@@ -3,26 +3,20 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from mlperf_track.model.errors import TrackError
 from mlperf_track.model.sizes import SIZES
 from mlperf_track.project import Project
+from mlperf_track.report.site.listing import Entries
 from mlperf_track.report.site.records import Record
-from mlperf_track.store.catalog import LISTING
-from mlperf_track.store.files import read_object
 
 _CREDENTIALS = re.compile(r"(https?://)[^/@\s]+@", re.IGNORECASE)
 _SECRET_VARIABLE = re.compile(r"(\w*(?:TOKEN|SECRET|PASSWORD|_KEY))=.*", re.ASCII | re.DOTALL)
 
-Entries = Mapping[str, Mapping[str, Any]]
 
-
-def command_options(project: Project, names: Iterable[str]) -> Record:
+def command_options(project: Project, entries: Entries, names: Iterable[str]) -> Record:
     """A benchmark's options choose its runner. They are None if no command can measure it."""
-    entries = _listed(project)
     options = {name: _runner_options(project, entries, name) for name in names}
     usual = next((text for text, _ in Counter(options.values()).most_common() if text is not None), None)
     return {
@@ -37,14 +31,6 @@ def command_options(project: Project, names: Iterable[str]) -> Record:
 def without_tokens(text: str) -> str:
     """CI jobs often put a token in a repository's address, and the site is public. An SSH address needs its user."""
     return _CREDENTIALS.sub(r"\1", text)
-
-
-def _listed(project: Project) -> Entries:
-    try:
-        listing = read_object(project.config.results_dir / LISTING)
-    except (OSError, TrackError):
-        return {}  # the analysis has warned of a damaged file
-    return {name: entry for name, entry in listing.items() if isinstance(entry, dict)}
 
 
 def _runner_options(project: Project, entries: Entries, name: str) -> str | None:

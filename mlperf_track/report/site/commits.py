@@ -33,6 +33,7 @@ def write_commits(contents: Contents, known: KnownCommits, site: SiteFolder) -> 
             "files": [site.add_json(file) for file in files],
             "ranked": list(dict.fromkeys(placed.change.commit.hash for placed in contents.changes)),
             "axes": list({one.case.name: one.param_names for one in series if one.param_names}.items()),
+            "sweeps": list(contents.sweeps.items()),
         }
     )
 

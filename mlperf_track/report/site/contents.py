@@ -9,6 +9,7 @@ import numpy as np
 from mlperf_track.model.benchmarks import Commit
 from mlperf_track.model.findings import Change, Comparison, Explanation, Verdict
 from mlperf_track.model.series import Analysis, Lane
+from mlperf_track.report.site.listing import Entries, sweeps_of
 from mlperf_track.report.site.records import ChangeRecord, change_record
 from mlperf_track.report.site.sparklines import Sparklines
 from mlperf_track.store.triage import Decisions
@@ -35,8 +36,9 @@ class PlacedChange(NamedTuple):
 
 
 class Contents:
-    def __init__(self, analysis: Analysis, decisions: Decisions) -> None:
-        self.analysis, self.decisions = analysis, decisions
+    def __init__(self, analysis: Analysis, decisions: Decisions, entries: Entries) -> None:
+        self.analysis, self.decisions, self.entries = analysis, decisions, entries
+        self.sweeps = sweeps_of(entries)
         self.lanes = {lane.id: LaneIndex(lane) for lane in analysis.timeline.lanes}
         self.commits: list[Commit] = reduce(merge_orders, (lane.commits for lane in analysis.timeline.lanes), [])
         self.changes = [self._place(change) for change in analysis.changes]

@@ -15,6 +15,7 @@ from mlperf_track.report.site.commits import write_commits
 from mlperf_track.report.site.contents import Contents
 from mlperf_track.report.site.folder import BADGE, CHANGES, FEED, INDEX, SiteFolder, open_site
 from mlperf_track.report.site.known_commits import KnownCommits
+from mlperf_track.report.site.listing import listed_entries
 from mlperf_track.report.site.overview import write_overview
 from mlperf_track.report.site.records import Record, to_json
 from mlperf_track.store.triage import load_decisions
@@ -30,7 +31,7 @@ def publish_site(project: Project, analysis: Analysis, folder: Path) -> Path:
         BADGE: exports.badge(analysis),
         CHANGES: exports.changes_file(analysis),
     }
-    contents = Contents(analysis, load_decisions(project.config))
+    contents = Contents(analysis, load_decisions(project.config), listed_entries(project))
     known = KnownCommits(contents, project.find_repository())
     with open_site(folder) as site:
         data = _describe(project, contents) | {
@@ -64,7 +65,7 @@ def _describe(project: Project, contents: Contents) -> Record:
         "publishedAt": int(time.time()),
         "threshold": analysis.threshold,
         "releases": project.releases is not None,
-        **command_options(project, names),
+        **command_options(project, contents.entries, names),
         "commitUrl": without_tokens(commit_url) if _WEB_ADDRESS.fullmatch(commit_url) else "",
         "sourceUrl": _source_url(project),
         "fileUrl": _file_url(project),

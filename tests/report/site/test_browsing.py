@@ -126,6 +126,24 @@ def test_a_sweep_opens_at_the_newest_commit_with_values(page, faulty):
     expect(main.locator("tbody td", has_text="ops/s")).to_have_count(4)
 
 
+def test_the_cases_of_a_parametrised_pytest_test_share_a_page_and_a_sweep(page, tmp_path):
+    test, folder = "perf/test_x.py::test_work", stored.Folder(tmp_path)
+    cases = {f"{test}[{size}-{device}]": (size, device) for size in (100, 20) for device in ("cpu", "cuda")}
+    sweeps = {
+        name: {"name": test, "params": {"size": str(size), "device": repr(device)}}
+        for name, (size, device) in cases.items()
+    }
+    folder.listing(*(stored.entry(name, type="time", unit="seconds", sweep=sweep) for name, sweep in sweeps.items()))
+    folder.run(0, {name: size for name, (size, _) in cases.items()})
+    folder.cli("publish")
+    main = visit(page, tmp_path / "html/index.html", "/benchmarks?device=cuda&q=size%3D20")
+    main.locator("tbody a").click()
+    expect(main.locator(".readout li")).to_contain_text(["size=20, device=cuda0.0500 ops/s"])
+    main.get_by_role("button", name="Sweep").click()
+    expect(main.locator("tbody tr")).to_have_text(["200.0500 ops/s", "1000.0100 ops/s"])
+    assert [row["benchmark"] for row in download_csv(page)] == [f"{test}[100-cuda]", f"{test}[20-cuda]"]
+
+
 def test_without_the_repository_no_command_measures(page, tmp_path):
     folder = faults.build(tmp_path, commits=0)
     folder.cli("publish")

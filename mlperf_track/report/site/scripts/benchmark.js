@@ -1,9 +1,10 @@
 // One benchmark: its chart, the cases to overlay, its changes and its source.
 
 async function benchmarkPage(query) {
-  const name = query.get("name");
   const [catalog, commits] = await Promise.all([loadCatalog(), loadHistory()]);
-  const family = catalog.series.filter((series) => series.name === name);
+  const asked = query.get("name");
+  const name = catalog.series.find((series) => series.name === asked)?.sweep?.name ?? asked;
+  const family = catalog.series.filter((series) => (series.sweep?.name ?? series.name) === name);
   if (!family.length) return missingPage(`No results are stored for ${name}.`);
   const choice = chooseCases(family, query, catalog);
   const sweepable = choice.axes.filter((axis) => axis.isParameter && axis.values.length > 1);
@@ -162,7 +163,12 @@ function changesSection(lines, commits) {
     return changeRow({ ...change, lane: null }, title, formatDate(commit.date), lines.length > 1 && line.label);
   }
   if (lines.every((line) => line.series.muted)) return section("Changes", null, "None are reported while it is muted.");
-  if (!changes.length) return section("Changes", null, `None of ${formatPercent(SITE.threshold)} or more was found.`);
+  if (!changes.length)
+    return section(
+      "Changes",
+      null,
+      `None of ${formatPercent(lines[0].series.threshold ?? SITE.threshold)} or more was found.`,
+    );
   return section("Changes", changes.length, null, pagedCard(changes, row, 10));
 }
 

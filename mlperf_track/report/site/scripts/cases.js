@@ -12,8 +12,10 @@ function axisNames(series) {
 
 /** A series' value on each axis, by the axis' key in the URL. */
 function coordinatesOf(series) {
+  const own = axisNames(series).map((name, index) => [name, series.params[index]]);
+  const parameters = series.sweep ? Object.entries(series.sweep.params) : own;
   return new Map([
-    ...axisNames(series).map((name, index) => [`p-${name}`, series.params[index]]),
+    ...parameters.map(([name, value]) => [`p-${name}`, value]),
     ["lane", series.lane],
     ["unit", series.unit],
   ]);
@@ -31,9 +33,8 @@ function chooseCases(family, query, catalog) {
     values: unique(family.map((series) => coordinates.get(series).get(key))).filter((value) => value != null),
     textOf: key === "lane" ? (lane) => SITE.lanes[lane] : unquoted,
   }));
-  const linked =
-    query.has("case") &&
-    family.findLast((series) => series.label === caseLabel({ name: series.name, params: query.getAll("case") }));
+  const label = caseLabel({ name: query.get("name"), params: query.getAll("case") });
+  const linked = family.findLast((series) => (query.has("case") || series.sweep) && series.label === label);
   const usual = coordinates.get(linked || usualSeries(family, catalog));
   const overlaid = axes.filter((axis) => axis.isParameter).at(-1);
   for (const axis of axes) {

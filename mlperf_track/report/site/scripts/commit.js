@@ -17,15 +17,20 @@ async function commitPage(query) {
   const findings = h("div");
   function redraw(text) {
     const matches = searchFor(text);
-    const found = (list) => list.filter((one) => matches(seriesText(one, commits.axes)));
+    const found = (list) => list.filter((one) => matches(seriesText(one, commits)));
     const failing = failures.filter(({ cases, lane }) => found(cases.map((one) => ({ ...one, lane }))).length);
+    const beganHere = (failure) => failure.since.hash === commit.hash && failure.previous;
     const watched = found(watch);
     const sections = present([
-      failuresSections(failing, commit),
+      failuresSection("Began to fail", failing.filter(beganHere)),
       Object.keys(CHANGE_SECTIONS).map((name) => changesAtSection(name, found(changes), commit, commits)),
       watched.length > 0 &&
         section("To watch", watched.length, WATCH_LEAD, pagedCard(watched, watchRow, FIRST_FINDINGS)),
       explanationsSection(found(explanations), commits),
+      failuresSection(
+        "Failing",
+        failing.filter((failure) => !beganHere(failure)),
+      ),
       comparisonsSection("Other comparisons", "They belong to no change in the history.", found(comparisons), commits),
     ]);
     const calm =
@@ -41,13 +46,9 @@ async function commitPage(query) {
   return { title: commitName(commit), content: [commitHeader(commit, commits), search, findings] };
 }
 
-function failuresSections(failures, commit) {
-  const beganHere = (failure) => failure.since.hash === commit.hash && failure.previous;
-  const parts = { "Began to fail": failures.filter(beganHere), Failing: failures.filter((one) => !beganHere(one)) };
-  return Object.entries(parts).map(([title, own]) => {
-    const [list, count] = [h(".groups"), own.reduce((sum, failure) => sum + failure.count, 0)];
-    return own.length > 0 && section(title, count, null, list, fillInPages(list, own, failureCard, FIRST_FINDINGS));
-  });
+function failuresSection(title, failures) {
+  const [list, count] = [h(".groups"), failures.reduce((sum, failure) => sum + failure.count, 0)];
+  return count > 0 && section(title, count, null, list, fillInPages(list, failures, failureCard, FIRST_FINDINGS));
 }
 
 function changesAtSection(name, changes, commit, commits) {

@@ -128,9 +128,9 @@ async function loadPairs(lane, base, head) {
 }
 
 /** Null within the threshold. */
-function kindOfDifference({ direction }, before, after) {
+function kindOfDifference({ direction, threshold = SITE.threshold }, before, after) {
   if (before == null || after == null) return null;
-  if (Math.abs(after - before) <= SITE.threshold * Math.min(Math.abs(before), Math.abs(after))) return null;
+  if (Math.abs(after - before) <= threshold * Math.min(Math.abs(before), Math.abs(after))) return null;
   if (direction === "unknown") return "changed";
   return after > before === (direction === "higher") ? "improvement" : "regression";
 }

@@ -78,10 +78,12 @@ function searchFor(text) {
   };
 }
 
-/** What a search for a series looks at. `axesByName` serves for records that don't name their parameters. */
-function seriesText(series, axesByName) {
-  const axes = series.axes ?? axesByName.get(series.name) ?? [];
-  const parameters = series.params.map((value, index) => `${axes[index] ?? ""}=${unquoted(value)}`);
+/** What a search for a series looks at. The `history` serves for findings, which don't name their parameters. */
+function seriesText(series, history) {
+  const axes = series.axes ?? history.axes.get(series.name) ?? [];
+  const sweep = series.sweep ?? history?.sweeps.get(series.name);
+  const pairs = sweep ? Object.entries(sweep.params) : series.params.map((value, index) => [axes[index] ?? "", value]);
+  const parameters = pairs.map(([axis, value]) => `${axis}=${unquoted(value)}`);
   const machine = series.lane
     ? [SITE.lanes[series.lane], ...SITE.setups[series.lane].map(([, value]) => value)]
     : series.machine;

@@ -43,7 +43,7 @@ const loadJson = remembered(async (key) => JSON.parse(new TextDecoder().decode(a
 
 /** Every commit that the site names. Those with results have a `place` in `measured`, oldest first. */
 const loadHistory = remembered(async () => {
-  const { commits, measured: count, files, ranked, axes } = await loadJson(SITE.commits);
+  const { commits, measured: count, files, ranked, axes, sweeps } = await loadJson(SITE.commits);
   const measured = commits.slice(0, count);
   measured.forEach((commit, place) => (commit.place = place));
   const byHash = new Map(commits.map((commit) => [commit.hash, commit]));
@@ -56,7 +56,7 @@ const loadHistory = remembered(async () => {
     return rival ? undefined : found;
   }
   const tagged = commits.filter((commit) => commit.tags.length);
-  return { measured, tagged, find, files, ranked, axes: new Map(axes) };
+  return { measured, tagged, find, files, ranked, axes: new Map(axes), sweeps: new Map(sweeps) };
 });
 
 function oldestFirst(one, other) {

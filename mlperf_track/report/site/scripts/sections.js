@@ -51,7 +51,10 @@ function logSize(change) {
 /** A benchmark counts once, as in ranking.py. */
 function costOf(changes) {
   const costs = new Map();
-  for (const { name, cost = 0 } of changes) costs.set(name, Math.max(costs.get(name) ?? 0, cost));
+  for (const { name, cost = 0 } of changes) {
+    const benchmark = name.replace(/(::[^[]*)\[.*/s, "$1");
+    costs.set(benchmark, Math.max(costs.get(benchmark) ?? 0, cost));
+  }
   return [...costs.values()].reduce((sum, cost) => sum + cost, 0);
 }
 
@@ -61,7 +64,7 @@ async function findItems(name, query) {
   const matches = searchFor(query.get("q"));
   const passes = (one, commit) =>
     ["lane", "status"].every((key) => !query.get(key) || query.get(key) === one[key]) &&
-    (!query.get("q") || matches(one.name && seriesText(one, commits.axes), commit && commitText(commit), one.reason));
+    (!query.get("q") || matches(one.name && seriesText(one, commits), commit && commitText(commit), one.reason));
   if (SECTIONS.get(name).draw === changeCard) return sortCards(await findCards(name, passes, commits), query);
   return (await loadJson(SITE.overview[name].all)).flatMap((item) => {
     if (!item.cases) return passes(item, item.commit) ? item : [];
