@@ -72,10 +72,8 @@ class LocalExecutor:
         testbed = self.environment.testbed
         with self.side(job.commit) as side:
             calibrations = [system.calibrate()]
-            for target in job.targets:
-                yield Measured(testbed, job.commit, target, sampling.measure(side, target, once=job.once))
-                if not budget.left:
-                    break
+            for target, measurement in sampling.measure_all(side, job.targets, budget, once=job.once):
+                yield Measured(testbed, job.commit, target, measurement)
             side.end_process()
             calibrations.append(system.calibrate())
             yield RunFacts(

@@ -1,20 +1,24 @@
 """Paired measurement: round after round, until each case has a verdict."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from mlperf_track.evidence.verdicts import judged, shows_no_sign
 from mlperf_track.measure.envs.base import digest
 from mlperf_track.measure.jobs import CompareJob
+from mlperf_track.measure.passes import PairedPasses
 from mlperf_track.measure.process import CaseTimedOut
 from mlperf_track.measure.progress import Budget, Ticker
 from mlperf_track.measure.rounds import measure_round
-from mlperf_track.measure.suite import Target
+from mlperf_track.measure.runners.in_passes import PassRunner
+from mlperf_track.measure.suite import SuiteOptions, Target
 from mlperf_track.measure.turns import ORDERS, RoundFailed, Sides
-from mlperf_track.measure.verdicts import from_errors, from_timeout, unmeasured
-from mlperf_track.model.findings import Comparison, Stop
+from mlperf_track.measure.verdicts import from_errors, from_timeout, if_too_short, unmeasured
+from mlperf_track.model.benchmarks import Case
+from mlperf_track.model.findings import Comparison, Round, Stop
 from mlperf_track.stats.paired import LOOKS
+from mlperf_track.stats.samples import seconds_of_passes
 
 log = logging.getLogger(__name__)
 
@@ -33,15 +37,20 @@ def compare(sides: Sides, job: CompareJob) -> Iterator[Comparison]:
     budget, ticker = Budget(job.seconds), Ticker()
     base_packages, head_packages = (digest(side.installation.dependencies) for side in sides)
     trials = {target.case: _start(job, target, (base_packages, head_packages)) for target in job.targets}
+    runner = sides[0].suite.runner
+    passes = PairedPasses(sides, runner) if isinstance(runner, PassRunner) else None
     while trials and budget.left:
-        for case, trial in list(trials.items()):
+        for together in [list(trials.values())] if passes else [[trial] for trial in trials.values()]:
             if not budget.left:
                 break
             if ticker.is_due():
-                log.info("  round %d: %d of %d undecided", len(trial.so_far.rounds) + 1, len(trials), len(job.targets))
-            if comparison := _advance(trial, sides, job):
-                del trials[case]
-                yield comparison
+                number = len(together[0].so_far.rounds) + 1
+                log.info("  round %d: %d of %d undecided", number, len(trials), len(job.targets))
+            outcomes = _round_in_passes(together, passes) if passes else _round_alone(together[0], sides)
+            for case, outcome in outcomes.items():
+                if comparison := _advance(trials[case], outcome, job, sides[0].suite):
+                    del trials[case]
+                    yield comparison
         for side in sides:
             side.end_process()
     for trial in trials.values():
@@ -58,17 +67,30 @@ def _start(job: CompareJob, target: Target, packages: tuple[str, str]) -> _Trial
     return _Trial(target, start)
 
 
-def _advance(trial: _Trial, sides: Sides, job: CompareJob) -> Comparison | None:
-    rounds = trial.so_far.rounds
+def _round_alone(trial: _Trial, sides: Sides) -> dict[Case, Round | RoundFailed]:
+    so_far = trial.so_far
     try:
-        new = measure_round(sides, trial.target, rounds, trial.so_far.threshold, trial.so_far.family)
+        return {so_far.case: measure_round(sides, trial.target, so_far.rounds, so_far.threshold, so_far.family)}
     except RoundFailed as trouble:
         for side in sides:
             side.abandon()
-        return _after_trouble(trial, trouble, job, sides[0].suite.timeout(trial.target.benchmark))
-    trial.so_far = replace(trial.so_far, rounds=(*rounds, new))
+        return {so_far.case: trouble}
+
+
+def _round_in_passes(trials: Sequence[_Trial], passes: PairedPasses) -> dict[Case, Round | RoundFailed]:
+    judgeable = [each.so_far for each in trials if each.so_far.rounds and not if_too_short(each.target, each.so_far)]
+    seconds = max((seconds_of_passes(each.rounds, each.threshold) for each in judgeable), default=0.0)
+    return passes.measure_round([trial.target for trial in trials], seconds)
+
+
+def _advance(trial: _Trial, outcome: Round | RoundFailed, job: CompareJob, suite: SuiteOptions) -> Comparison | None:
+    if isinstance(outcome, RoundFailed):
+        return _after_trouble(trial, outcome, job, suite.timeout(trial.target.benchmark))
+    trial.so_far = replace(trial.so_far, rounds=(*trial.so_far.rounds, outcome))
     if len(trial.so_far.rounds) not in LOOKS:
         return None
+    if too_short := if_too_short(trial.target, trial.so_far):
+        return too_short
     comparison = judged(trial.so_far)
     if comparison.verdict.decides or comparison.stop is Stop.OUT_OF_ROUNDS:
         return comparison

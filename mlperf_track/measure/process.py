@@ -16,6 +16,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from mlperf_track.model.errors import MachineFault
 from mlperf_track.model.failure_text import with_output
 
@@ -149,6 +151,18 @@ class WorkerProcess:
 
     def _read_output(self, start: int, end: int) -> str:
         return os.pread(self._output.fileno(), end - start, start).decode(errors="replace")
+
+    def stop_with_descendants(self) -> None:
+        """Also those that have left its group. They are looked for first, while they still are its descendants."""
+        descendants = []
+        with contextlib.suppress(psutil.Error):
+            descendants = psutil.Process(self._process.pid).children(recursive=True)
+        try:
+            self.stop()
+        finally:
+            for process in descendants:
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
 
     def stop(self) -> None:
         os.close(self._requests)

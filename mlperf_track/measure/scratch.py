@@ -17,8 +17,20 @@ _DOWNLOADS = ("huggingface", "torch", "pip", "uv", "mlperf-track")
 
 
 class Scratch:
+    PREFIX = "mlperf-track-"
+
     def __init__(self) -> None:
-        self.root = Path(tempfile.mkdtemp(prefix="mlperf-track-"))
+        self.root = Path(tempfile.mkdtemp(prefix=self.PREFIX))
+        self.temporary, self._home = self.root / "tmp", self.root / "home"
+        self._home_links: list[tuple[Path, Path, set[str]]] = []
+
+    def forget_writes(self) -> None:
+        """Only the compile caches last."""
+        for folder in (self.temporary, self._home):
+            shutil.rmtree(folder, ignore_errors=True)
+        self.temporary.mkdir(exist_ok=True)
+        for real, private, left_out in self._home_links:
+            _link_entries(real, private, left_out)
 
     def remove(self) -> None:
         shutil.rmtree(self.root, ignore_errors=True)
@@ -32,14 +44,13 @@ class Scratch:
         What the user's home and cache already hold is linked, so settings and data sets stay within reach, except
         for the folders named after a `tracked` module or a compiler.
         """
-        temporary, home = self.root / "tmp", self.root / "home"
+        temporary, home = self.temporary, self._home
         real_home = Path(env.get("HOME") or Path.home())
         real_cache = Path(env.get("XDG_CACHE_HOME") or real_home / ".cache")
         private = {name.lower() for name in (*tracked, *_COMPILED_IN_HOME)} - set(_DOWNLOADS)
-        temporary.mkdir()
         _make_download_folders(real_cache)
-        _link_entries(real_home, home, private | {"cache"})
-        _link_entries(real_cache, home / ".cache", private)
+        self._home_links = [(real_home, home, private | {"cache"}), (real_cache, home / ".cache", private)]
+        self.forget_writes()
         caches = [*_COMPILE_CACHES, *(name for name in _COMPILE_CACHES_IF_SET if name in env)]
         for name in caches:
             (self.root / name.lower()).mkdir()
@@ -61,7 +72,7 @@ def _make_download_folders(cache: Path) -> None:
 
 
 def _link_entries(real: Path, private: Path, left_out: Collection[str]) -> None:
-    private.mkdir()
+    private.mkdir(exist_ok=True)
     for name in os.listdir(real) if real.is_dir() and os.access(real, os.R_OK) else ():  # noqa: PTH208
         is_hidden_or_cached = name.startswith(".") or private.name == ".cache"
         if not (is_hidden_or_cached and name.lower().lstrip(".") in left_out):

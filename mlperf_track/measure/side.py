@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
+from mlperf_track.measure.checkout_state import CheckoutState
 from mlperf_track.measure.environments import Installation
 from mlperf_track.measure.inputs import SharedInput
 from mlperf_track.measure.process import CaseFailed, CaseSkipped, WorkerProcess
@@ -41,18 +42,30 @@ class Side:
         self._is_open = False
         self._unforkable: set[str] = set()
         self._inputs: dict[str, SharedInput] = {}
+        self._must_clean = False  # after each worker
+        self._checkout_state: CheckoutState | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.end_process()
-        self.scratch.remove()
+        try:
+            self.end_process()
+        finally:
+            self.scratch.remove()
+
+    @property
+    def has_open_case(self) -> bool:
+        return self._is_open
 
     def end_process(self) -> None:
         worker, self._worker = self._worker, None
         self._kept_for, self._opening, self._preloading, self._is_open = None, None, False, False
-        if worker is not None:
+        if worker is not None and self._must_clean:
+            worker.stop_with_descendants()
+            if self._checkout_state:
+                self._checkout_state.restore()
+        elif worker is not None:
             worker.stop()
 
     def discover(self) -> Listing:
@@ -98,10 +111,11 @@ class Side:
         self._inputs = {key: each for key, each in self._inputs.items() if each is not shared}
         shutil.rmtree(shared.folder, ignore_errors=True)
 
-    def open(self, target: Target) -> None:
+    def open(self, target: Target, plan: CasePlan | None = None) -> None:
         """Start setting a case up. That goes on until `ready` or the first `call`, so two sides can load at once."""
-        plan = self.suite.runner.plan(self, target.benchmark, target.case)
+        plan = plan or self.suite.runner.plan(self, target.benchmark, target.case)
         self._timeout = self.suite.timeout(target.benchmark)
+        self._prepare_clean_start(plan)
         shared = self.shared_input(target)
         folder = shared.folder if shared else plan.folder or self.scratch.new_folder()
         isolation = plan.isolation
@@ -113,7 +127,7 @@ class Side:
             self.end_process()
             self._worker = self._spawn(fresh_peak=not target.benchmark.is_timing)
             self._preloading = forks
-        self._kept_for = None if isolation is Isolation.FRESH else purpose
+        self._kept_for = None if isolation in (Isolation.FRESH, Isolation.CLEAN) else purpose
         self._opening = plan, folder
         if self._preloading:
             self._send_case("preload", plan, folder)
@@ -183,6 +197,14 @@ class Side:
             for name, module in self.installation.expected.items()
             if name not in own
         }
+
+    def _prepare_clean_start(self, plan: CasePlan) -> None:
+        if plan.isolation is Isolation.CLEAN:
+            self.end_process()
+            self.scratch.forget_writes()
+            if self._checkout_state is None and self.installation.checkout:
+                self._checkout_state = CheckoutState(self.installation.checkout)
+            self._must_clean = True
 
     def _close(self) -> None:
         self._is_open = False

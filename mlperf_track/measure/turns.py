@@ -91,8 +91,8 @@ def sample_in_turns(sides: Sides, number: int) -> Iterator[tuple[Pair, Pair]]:
     while True:
         orders = random.sample(ORDERS, len(ORDERS))
         yield (
-            _like_for_like(*_sample_both(sides, number, orders[0])),
-            _like_for_like(*_sample_both(sides, number, orders[1])),
+            like_for_like(*_sample_both(sides, number, orders[0])),
+            like_for_like(*_sample_both(sides, number, orders[1])),
         )
 
 
@@ -100,7 +100,7 @@ def _sample_both(sides: Sides, number: int, order: tuple[int, int] | None = None
     return on_both(sides, lambda side: side.call("sample", number=number), order)
 
 
-def _like_for_like(base: list[Any], head: list[Any]) -> Pair:
+def like_for_like(base: list[Any], head: list[Any]) -> Pair:
     """Times on a free core are used only if both sides have one: else a busy machine would favour one side."""
     (base_timed, base_free), (head_timed, head_free) = base, head
     return (base_free, head_free) if base_free and head_free else (base_timed, head_timed)

@@ -1,5 +1,7 @@
 """Turn what happened to a pair into a comparison."""
 
+import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -26,11 +28,21 @@ def unmeasured(job: CompareJob, target: Target) -> Comparison:
         estimator=Estimator.MEAN,
         family=len(job.targets),
         timing=benchmark.is_timing,
+        is_import=bool(benchmark.entry.get("is_import")),
     )
 
 
 def from_identical_files(job: CompareJob, target: Target) -> Comparison:
     return replace(unmeasured(job, target), verdict=Verdict.SAME, stop=Stop.IDENTICAL_FILES)
+
+
+def if_too_short(target: Target, so_far: Comparison) -> Comparison | None:
+    """`same`, so that a search can go on to the commit at which it grew. Its rounds are no evidence, and go."""
+    before = statistics.median(each.base for each in so_far.rounds)
+    after = statistics.median(each.head for each in so_far.rounds)
+    if max(before, after) >= target.benchmark.entry.get("shortest", -math.inf):
+        return None
+    return replace(so_far, verdict=Verdict.SAME, stop=Stop.TOO_SHORT, before=before, after=after, rounds=())
 
 
 def from_timeout(

@@ -59,6 +59,7 @@ class Stop(StrEnum):
     TIMED_OUT = auto()  # the slower side
     IDENTICAL_FILES = auto()
     MUTED = auto()
+    TOO_SHORT = auto()  # on both sides, for one call to be judged
 
 
 class Estimator(StrEnum):
@@ -98,7 +99,7 @@ class Round:
     overhead: float = 0.0  # seconds for everything else: processes, setup and warm-up
     noise: float = 0.0  # the standard error of head / base, from the round's own samples
     varied_input: bool = False  # the sides made their input themselves, and it differed
-    one_at_a_time: bool = False  # whole processes took turns, since both didn't fit in memory
+    one_at_a_time: bool = False  # whole processes took turns: they were passes, or both didn't fit in memory
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,7 @@ class Comparison:
     timing: bool = True  # sampled by a clock, unlike memory and `track_` values
     inputs: Inputs | None = None  # None in older records
     packages: tuple[str, str] | None = None  # a digest of each side's resolved packages
+    is_import: bool = False  # a script's import statement, which reports keep apart
 
     @property
     def testbed(self) -> tuple[str, str]:

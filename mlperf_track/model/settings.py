@@ -36,6 +36,7 @@ class Settings:
     pytest_args: str = ""
     script: str | None = None
     command: str | None = None
+    working_dir: str = "."  # where the script or command starts
     metrics: tuple[Metric, ...] = ()
     memory: bool = False  # their peak memory too
     # What the measured environment needs besides the library

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -44,6 +45,7 @@ class SuiteChoice:
                 pytest_args=settings.pytest_args if is_same else "",
                 script=own.script,
                 command=own.command,
+                working_dir=os.path.relpath(Path.cwd(), folder),
                 metrics=settings.metrics if own.command == settings.command else (),
             )
         settings = replace(
@@ -68,7 +70,7 @@ class SuiteChoice:
             *(("--pytest", path) for path in own.pytest),
             ("--pytest-args", own.pytest_args),
             ("--script", own.script),
-            ("--command", own.command),
+            ("--command", own.command and _started_from(folder, own.command)),
             *(pair for each in own.metrics for pair in (("--metric", each.pattern), ("--unit", each.unit))),
             *(("--higher-is-better", pattern) for pattern in own.higher_is_better),
             *(("--with", requirement) for requirement in own.with_packages),
@@ -91,6 +93,13 @@ class SuiteChoice:
             script=self.script and relative(self.script),
             with_requirements=[relative(path) for path in self.with_requirements],
         )
+
+
+def _started_from(folder: Path, command: str) -> str:
+    """It names the same case as `command` does in the working directory."""
+    if folder not in Path.cwd().parents:
+        return command
+    return f"cd {shlex.quote(Path.cwd().relative_to(folder).as_posix())} && {command}"
 
 
 def check_suite_settings(settings: Settings, prefix: str = "") -> None:

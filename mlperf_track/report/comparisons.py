@@ -8,7 +8,7 @@ from typing import Any
 from rich.table import Table
 from rich.text import Text
 
-from mlperf_track.model.findings import Comparison, Explanation, Verdict
+from mlperf_track.model.findings import Comparison, Explanation, Stop, Verdict
 from mlperf_track.model.units import SECONDS, format_value
 from mlperf_track.report.explanations import explanation_json, folded_markdown
 from mlperf_track.report.explanations_digest import summary
@@ -48,16 +48,20 @@ class ComparisonReport:
 
     @property
     def results(self) -> list[Comparison]:
-        results = [result for result in self.comparisons if result.verdict is not Verdict.SKIPPED]
-        return sorted(results, key=lambda result: (ORDER.index(result.verdict), -_size(result), result.case))
+        results = [result for result in self.comparisons if not _is_folded(result)]
+        return sorted(results, key=lambda each: (ORDER.index(each.verdict), each.is_import, -_size(each), each.case))
 
     @property
     def skipped(self) -> list[Comparison]:
-        return [result for result in self.comparisons if result.verdict is Verdict.SKIPPED]
+        return [result for result in self.comparisons if _is_folded(result)]
 
     @property
     def paired(self) -> bool:
         return all(result.paired for result in self.comparisons)
+
+
+def _is_folded(result: Comparison) -> bool:
+    return result.verdict is Verdict.SKIPPED or result.stop is Stop.TOO_SHORT
 
 
 def render_comparison(report: ComparisonReport, output_format: str) -> str:
@@ -99,7 +103,7 @@ def _size(result: Comparison) -> float:
 
 def _as_json(report: ComparisonReport) -> dict[str, Any]:
     return {
-        "results": [comparison_json(result) for result in report.results],
+        "results": [{**comparison_json(result), "is_import": result.is_import} for result in report.results],
         "skipped": [{"benchmark": result.case.label, "reason": reason_of(result)} for result in report.skipped],
         "explanations": list(map(explanation_json, report.explanations)),
         "paired": report.paired,

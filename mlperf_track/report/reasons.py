@@ -10,6 +10,7 @@ _STOPS = {
     Stop.TIMED_OUT: "{slow_side} timed out after {timeout:g} s",
     Stop.IDENTICAL_FILES: "both commits install the same files",
     Stop.MUTED: "muted",
+    Stop.TOO_SHORT: "too short to judge from one call, unless %timeit repeats it",
 }
 _OBSTACLES = {
     Obstacle.OUT_OF_TIME: _STOPS[Stop.OUT_OF_TIME],

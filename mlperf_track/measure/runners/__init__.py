@@ -2,9 +2,11 @@
 
 from mlperf_track.measure.runners.asv_classes import AsvRunner
 from mlperf_track.measure.runners.base import Runner
+from mlperf_track.measure.runners.command import CommandRunner
+from mlperf_track.measure.runners.script import ScriptRunner
 from mlperf_track.model.settings import Config
 
-_RUNNERS: dict[str, type[Runner]] = {"asv": AsvRunner}
+_RUNNERS: dict[str, type[Runner]] = {"asv": AsvRunner, "script": ScriptRunner, "command": CommandRunner}
 
 
 def runner_for(config: Config) -> Runner:

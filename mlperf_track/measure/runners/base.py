@@ -27,6 +27,7 @@ class Isolation(Enum):
     FORKED = auto()  # its own, forked from one that has done the imports; a new one where a fork is unsafe
     ALWAYS_FORKED = auto()  # the user asked for forks
     FRESH = auto()  # a new one
+    CLEAN = auto()  # a new one, which finds no file of an earlier one's, and leaves no process behind
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,10 @@ class Runner(ABC):
     def why_not_profiled(self, benchmark: Benchmark) -> str:
         """Empty if `explain` can profile it."""
         return "" if benchmark.is_timing else "the benchmark is no timing"
+
+    def is_called_once(self, benchmark: Benchmark) -> bool:
+        """Each timed call needs a process of its own."""
+        return False
 
     def digest(self) -> str:
         """Of the suite's files, and of the settings that change what they do."""

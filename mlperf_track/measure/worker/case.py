@@ -47,6 +47,10 @@ class PreparedCase:
         """The function to time, with its arguments, after any setup that precedes each call."""
         raise NotImplementedError
 
+    def output(self) -> Any:
+        """The result of one call."""
+        return self.fresh_call()()
+
     def run(self) -> Any:
         """One round of an unpaired run: `{"samples", "number"}` for a timing, else the value."""
         raise NotImplementedError
@@ -95,6 +99,10 @@ class PreparedCase:
 
 def _is_enough(seconds: float, calls: int) -> bool:
     return seconds >= (MEAN_SECONDS if calls >= MEAN_CALLS else LONGEST_MEAN_SECONDS)
+
+
+def collections_so_far() -> int:
+    return sum(generation["collections"] for generation in gc.get_stats())
 
 
 @contextlib.contextmanager

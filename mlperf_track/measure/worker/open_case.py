@@ -12,7 +12,7 @@ from typing import Any
 
 from . import provenance
 from .affinity import on_core
-from .case import PreparedCase
+from .case import PreparedCase, collections_so_far
 
 FACT_PREFIX = "MLPERF_TRACK_FACT_"
 
@@ -21,7 +21,7 @@ class OpenCase(contextlib.ExitStack):
     def __init__(self, case: PreparedCase) -> None:
         super().__init__()
         self._case = case
-        self._collections_at_start = _collections()
+        self._collections_at_start = collections_so_far()
 
     def run(self, with_mean: bool = False) -> Any:
         result = self._case.run()
@@ -41,9 +41,12 @@ class OpenCase(contextlib.ExitStack):
             "warmup_time": self._case.warmup_time,
         }
 
-    def end_warm_up(self, core: int | None) -> None:
+    def hold(self, core: int | None) -> None:
         self.enter_context(on_core(core))
-        if _collections() != self._collections_at_start and not self._case.sets_up_each_call:
+
+    def end_warm_up(self, core: int | None) -> None:
+        self.hold(core)
+        if collections_so_far() != self._collections_at_start and not self._case.sets_up_each_call:
             gc.collect()  # else the calls would pay for the full collection that imports and setup have made due
 
     def sample(self, number: int) -> tuple[float, float | None]:
@@ -86,11 +89,7 @@ class OpenCase(contextlib.ExitStack):
     def output(self, folder: str) -> Any:
         from . import outputs
 
-        return outputs.capture(self._case.fresh_call()(), folder)
-
-
-def _collections() -> int:
-    return sum(generation["collections"] for generation in gc.get_stats())
+        return outputs.capture(self._case.output(), folder)
 
 
 def python_version() -> str:

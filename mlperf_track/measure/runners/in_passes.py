@@ -1,0 +1,57 @@
+"""Runners whose cases get their values together, from one pass in a fresh process."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from mlperf_track.measure.process import CaseFailed
+from mlperf_track.measure.runners.base import Runner
+from mlperf_track.model.benchmarks import Case
+
+if TYPE_CHECKING:
+    from mlperf_track.measure.side import Side
+    from mlperf_track.measure.suite import Target
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One case in one pass."""
+
+    value: float
+    free: float | None = None  # the time on a free core, where that can be known
+    calls: int = 1
+    first_call: float | None = None  # of a statement that is repeated; not among `calls`
+
+
+Results = Mapping[Case, Reading | Exception]  # CaseFailed or CaseSkipped
+
+
+@dataclass(frozen=True)
+class Pass:
+    results: Results
+    single_threaded_from: int | None = None  # the step from which on it used one thread, and never waited
+
+
+@dataclass(frozen=True)
+class Hold:
+    """Stay on one core from a step on. No step below it uses threads, which would inherit that."""
+
+    core: int
+    first_step: int
+
+
+class PassRunner(Runner):
+    @abstractmethod
+    def make_pass(self, side: "Side", targets: Sequence["Target"], hold: Hold | None = None) -> Pass:
+        """Its processes have ended when it returns."""
+
+    def verified(self, side: "Side", results: Results) -> Results:
+        """End the pass. If the wrong code ran, or it wrote where it mustn't, none of its values count."""
+        try:
+            side.finish()
+        except CaseFailed as error:
+            return dict.fromkeys(results, error)
+        finally:
+            side.end_process()
+        return results
