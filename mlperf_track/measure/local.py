@@ -97,8 +97,10 @@ class LocalExecutor:
             commits = (job.base, job.head)
             # Slot 0 is always locked first, so that two trackers can't wait for each other.
             for slot, index in sorted(zip(self.slots(*commits), (0, 1), strict=True)):
+                other = self.environment.preparing(commits[1 - index], 1) if slot == 0 else contextlib.nullcontext()
                 try:
-                    sides[index] = stack.enter_context(self.side(commits[index], slot))
+                    with other:
+                        sides[index] = stack.enter_context(self.side(commits[index], slot))
                 except BuildError as error:
                     errors[index] = CaseFailed(f"build failed: {error}")
             if any(errors):
