@@ -19,6 +19,10 @@ def names_device(values: Iterable[object]) -> bool:
     return any(_DEVICE_NAME.search(str(value)) for value in values)
 
 
+def is_present() -> bool:
+    return bool(_PRESENT_DRIVERS)
+
+
 def is_in_use() -> bool:
     return any(torch_backends()) or _has_driver_open()
 
