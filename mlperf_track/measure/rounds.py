@@ -52,6 +52,9 @@ def _prepare_input(sides: Sides, target: Target) -> bool:
 
 def _together(sides: Sides, target: Target, earlier: Sequence[Round], threshold: float, family: int) -> Round:
     start = time.monotonic()
+    if sides[0].preloaded != sides[1].preloaded:  # an import can set threads or precision for all later cases
+        for side in sides:
+            side.end_process()
     on_both(sides, lambda side: side.open(target))
     on_both(sides, Side.ready)
     if target.benchmark.is_timing:
@@ -64,6 +67,8 @@ def _together(sides: Sides, target: Target, earlier: Sequence[Round], threshold:
 
 def _timed(sides: Sides, earlier: Sequence[Round], length: Length) -> Round:
     warmed = warm_up(sides, least_calls=earlier[0].warmup_calls if earlier else 1)
+    if warmed.is_only_call:
+        return Round(*warmed.first_call)
     # Rounds start at the same call, so equal lengths would meet a periodic slow call equally often, whatever its share.
     length = length.scaled(random.uniform(0.8, 1.25))
     pairs: list[Pair] = []

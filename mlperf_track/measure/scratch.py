@@ -22,6 +22,7 @@ class Scratch:
     def __init__(self) -> None:
         self.root = Path(tempfile.mkdtemp(prefix=self.PREFIX))
         self.temporary, self._home = self.root / "tmp", self.root / "home"
+        self._bytecode: Path | None = None  # of the modules that lie here
         self._home_links: list[tuple[Path, Path, set[str]]] = []
 
     def forget_writes(self) -> None:
@@ -33,7 +34,8 @@ class Scratch:
             _link_entries(real, private, left_out)
 
     def remove(self) -> None:
-        shutil.rmtree(self.root, ignore_errors=True)
+        for folder in filter(None, (self.root, self._bytecode)):
+            shutil.rmtree(folder, ignore_errors=True)
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.root))
@@ -45,6 +47,8 @@ class Scratch:
         for the folders named after a `tracked` module or a compiler.
         """
         temporary, home = self.temporary, self._home
+        if prefix := env.get("PYTHONPYCACHEPREFIX"):
+            self._bytecode = Path(prefix, *self.root.resolve().parts[1:])
         real_home = Path(env.get("HOME") or Path.home())
         real_cache = Path(env.get("XDG_CACHE_HOME") or real_home / ".cache")
         private = {name.lower() for name in (*tracked, *_COMPILED_IN_HOME)} - set(_DOWNLOADS)

@@ -34,6 +34,7 @@ class Side:
         self.env = {**self.scratch.variables(installation.env, installation.expected), SIZE_VARIABLE: suite.size}
         self.imported_from: dict[str, str] = {}
         self.reported_facts: dict[str, str] = {}
+        self.preloaded: list[str] = []  # the modules that the kept worker has imported, in order
         self._worker: WorkerProcess | None = None
         self._kept_for: tuple[Isolation, str] | None = None  # the cases that the worker can go on to
         self._timeout = suite.default_timeout
@@ -61,6 +62,7 @@ class Side:
     def end_process(self) -> None:
         worker, self._worker = self._worker, None
         self._kept_for, self._opening, self._preloading, self._is_open = None, None, False, False
+        self.preloaded = []
         if worker is not None and self._must_clean:
             worker.stop_with_descendants()
             if self._checkout_state:
@@ -126,7 +128,7 @@ class Side:
         if self._kept_for != purpose:
             self.end_process()
             self._worker = self._spawn(fresh_peak=not target.benchmark.is_timing)
-            self._preloading = forks
+        self._preloading = forks and plan.module not in self.preloaded
         self._kept_for = None if isolation in (Isolation.FRESH, Isolation.CLEAN) else purpose
         self._opening = plan, folder
         if self._preloading:
@@ -145,9 +147,11 @@ class Side:
             forks = not obstacle or plan.isolation is Isolation.ALWAYS_FORKED
             if forks:
                 self._kept_for = purpose
+                self.preloaded.append(plan.module)
             else:  # this case runs where its imports were done, and later ones get a new process each
-                log.debug("Not forking the cases of %s: %s", plan.imports, obstacle)
-                self._unforkable.add(plan.imports)
+                log.debug("Not forking the cases of %s: %s", plan.module or plan.imports, obstacle)
+                if not plan.module:  # else the next module may be harmless
+                    self._unforkable.add(plan.imports)
             self._send_case("open", plan, folder, fork=forks)
         self._receive()
         self._is_open = True

@@ -42,6 +42,7 @@ class WarmUp:
     calls: int  # on each side, the first among them
     number: int  # of calls that make a sample
     one_core: bool  # both sides ran on one thread without waiting, and are now held on one core
+    is_only_call: bool = False  # the benchmark allows no second one in a process
 
 
 def on_both(
@@ -66,6 +67,8 @@ def warm_up(sides: Sides, least_calls: int = 2) -> WarmUp:
     The first call doesn't count towards the time: it may compile, and say nothing of the next ones.
     """
     first = on_both(sides, lambda side: side.call("first_call"))
+    if any(side["is_only_call"] for side in first):
+        return WarmUp((first[0]["seconds"], first[1]["seconds"]), 1, 1, one_core=False, is_only_call=True)
     fixed_number, asked = first[0]["fixed_number"], first[0]["warmup_time"]
     seconds = len(sides) * (WARMUP_SECONDS if asked < 0 else asked)
     number, calls = fixed_number or 1, 1

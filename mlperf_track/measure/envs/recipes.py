@@ -27,6 +27,7 @@ from mlperf_track.measure.envs.requirements import (
 from mlperf_track.measure.envs.resolver import Resolver, Stack
 from mlperf_track.measure.envs.slots import Slot
 from mlperf_track.measure.envs.wheels import repack
+from mlperf_track.measure.runners import runner_for
 from mlperf_track.model.errors import BuildError, TrackError
 from mlperf_track.project import Project
 from mlperf_track.store.files import MAX_SETTINGS_BYTES, read_text
@@ -57,7 +58,7 @@ class Recipe(ABC):
         listed = reader.needs(files=[config.folder / name for name in config.settings.with_requirements])
         self.resolver.matrix = [*without(self.resolver.matrix, by_name(named.lines)), *named.lines]
         self.added = Needs(listed.lines, sorted({*named.extras, *listed.extras}), [*named.folders, *listed.folders])
-        self.harness = ["pytest"] if config.settings.runner == "pytest" else []
+        self.harness = runner_for(config).requirements()
 
     def needs_reader(self, read: Callable[[Path], str], folder: Path) -> NeedsReader:
         project = self.project

@@ -3,10 +3,16 @@
 from mlperf_track.measure.runners.asv_classes import AsvRunner
 from mlperf_track.measure.runners.base import Runner
 from mlperf_track.measure.runners.command import CommandRunner
+from mlperf_track.measure.runners.pytest_suite import PytestRunner
 from mlperf_track.measure.runners.script import ScriptRunner
 from mlperf_track.model.settings import Config
 
-_RUNNERS: dict[str, type[Runner]] = {"asv": AsvRunner, "script": ScriptRunner, "command": CommandRunner}
+_RUNNERS: dict[str, type[Runner]] = {
+    "asv": AsvRunner,
+    "pytest": PytestRunner,
+    "script": ScriptRunner,
+    "command": CommandRunner,
+}
 
 
 def runner_for(config: Config) -> Runner:

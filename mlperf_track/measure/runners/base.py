@@ -37,6 +37,7 @@ class CasePlan:
     arguments: dict[str, Any]  # `case`, for the worker's half
     isolation: Isolation = Isolation.FRESH
     imports: str = ""  # cases that name the same imports can be forked from one process
+    module: str = ""  # what that process also imports, once, when a case first needs it
     input_key: str | None = None  # cases with one key share the folder that the worker's `make_input` fills
     input_timeout: float | None = None
     folder: Path | None = None  # to work in; by default an empty one
@@ -63,6 +64,10 @@ class Runner(ABC):
     def discover(self, side: "Side") -> Listing:
         """Raises CaseFailed."""
         return Listing.of(side.ask_runner("discover", suite=self.suite_arguments(side)))
+
+    def requirements(self) -> list[str]:
+        """What the measured environment needs to run the cases."""
+        return []
 
     def own_modules(self) -> set[str]:
         """Top-level modules that come from the suite, even if the library ships one of that name."""
@@ -97,12 +102,16 @@ class Runner(ABC):
 
 
 def files_under(path: Path, config: Config) -> Iterator[Path]:
-    """Without caches, environments, and the project's own output."""
-    outputs = (config.results_dir, config.html_dir, config.env_dir)  # also those of --repo, with a suffix
-    is_output = any(path == folder or str(path).startswith(f"{folder}-") for folder in outputs)
     if path.is_file():
         yield path
-    elif path.is_dir() and not is_output and not (path / "pyvenv.cfg").exists():
+    elif path.is_dir() and not is_left_out(path, config):
         for child in path.iterdir():
             if child.name not in _NOT_SOURCES:
                 yield from files_under(child, config)
+
+
+def is_left_out(folder: Path, config: Config) -> bool:
+    """Caches, environments, and the project's own output."""
+    outputs = (config.results_dir, config.html_dir, config.env_dir)  # also those of --repo, with a suffix
+    is_output = any(folder == each or str(folder).startswith(f"{each}-") for each in outputs)
+    return is_output or folder.name in _NOT_SOURCES or os.path.exists(folder / "pyvenv.cfg")  # noqa: PTH110

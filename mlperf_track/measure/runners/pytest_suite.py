@@ -43,6 +43,9 @@ class PytestRunner(Runner):
     def paths(self) -> list[Path]:
         return self._suite.paths()
 
+    def requirements(self) -> list[str]:
+        return ["pytest", *self._suite.plugins_imported()]
+
     def own_modules(self) -> set[str]:
         suite = self._suite
         return {path.stem for path in (*suite.folders, *suite.loose) if path.parent == suite.root}
@@ -113,7 +116,7 @@ class PytestRunner(Runner):
         entry = benchmark.entry
         arguments = {"node_id": entry["node_id"], "module": entry["module"], "peak": entry.get("peak")}
         isolation = Isolation.FORKED if benchmark.is_timing else Isolation.FRESH
-        return CasePlan(arguments, isolation, imports=entry["module"])
+        return CasePlan(arguments, isolation, module=entry["module"])
 
 
 def _sweep(test: dict[str, Any], suffix: str) -> dict[str, Any]:

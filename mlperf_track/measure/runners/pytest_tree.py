@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mlperf_track.history.command import GitError, run_git
-from mlperf_track.measure.environments import Installation
-from mlperf_track.measure.runners.base import _NOT_SOURCES, files_under
+from mlperf_track.measure.envs.base import Installation
+from mlperf_track.measure.runners.base import files_under, is_left_out
 from mlperf_track.measure.runners.pytest_files import SuiteFiles
 from mlperf_track.model.settings import Config
 
@@ -141,12 +141,6 @@ class Tree:
     def _link(self, path: Path, target: Path) -> None:
         self.place_of(path).parent.mkdir(parents=True, exist_ok=True)
         self.place_of(path).symlink_to(target)
-
-
-def is_left_out(path: Path, config: Config) -> bool:
-    outputs = (config.results_dir, config.html_dir, config.env_dir)
-    is_output = any(path == folder or str(path).startswith(f"{folder}-") for folder in outputs)
-    return path.name in _NOT_SOURCES or is_output or (path / "pyvenv.cfg").exists()
 
 
 def _names(folder: Path | None) -> list[str]:

@@ -40,6 +40,7 @@ class RunnerModule(Protocol):
 class PreparedCase:
     names_device = False  # it says that it runs on a device other than the CPU
     sets_up_each_call = False  # `fresh_call` does work that every call needs anew
+    allows_one_call = False  # in each process
     fixed_number = 0  # the calls per sample that the benchmark asks for, if any
     warmup_time = -1.0  # the seconds of warm-up that it asks for, if not negative
 

@@ -37,6 +37,7 @@ class OpenCase(contextlib.ExitStack):
             "seconds": timed,
             "call_seconds": time.perf_counter() - start,
             "one_core": free is not None,
+            "is_only_call": self._case.allows_one_call,
             "fixed_number": self._case.fixed_number,
             "warmup_time": self._case.warmup_time,
         }

@@ -23,8 +23,6 @@ MOST_SAMPLES = 100  # that are handed on
 class Calls(PreparedCase):
     """`benchmark(function, *args, **kwargs)`"""
 
-    is_single = False  # the test allows one call only
-
     def __init__(self, function: Callable[..., Any], args: Any = (), kwargs: dict[str, Any] | None = None) -> None:
         self._function, self._args, self._kwargs = function, args, kwargs or {}
         self.seconds: list[float] = []  # per call, for each sample
@@ -63,7 +61,7 @@ class Calls(PreparedCase):
         first = self.sample(1)
         if self._peak:
             return memory.peak_device_bytes() if self._peak == "device" else memory.peak_host_bytes()
-        number, samples = (1, [first]) if self.is_single else self._samples()
+        number, samples = (1, [first]) if self.allows_one_call else self._samples()
         seconds = [free or timed for timed, free in samples]
         median = statistics.median(seconds)
         step = -(-len(samples) // MOST_SAMPLES)
@@ -117,7 +115,7 @@ class PedanticCalls(Calls):
         args, kwargs = self._arguments()
         self._due_teardown = self._teardown and functools.partial(self._teardown, *args, **kwargs)
         call = functools.partial(self._function, *args, **kwargs)
-        if not (self.sets_up_each_call or self.is_single):
+        if not (self.sets_up_each_call or self.allows_one_call):
             return call
 
         def keeping_result() -> Any:  # pytest-benchmark doesn't time its release either

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import statistics
 from typing import Any, Callable
 
@@ -15,7 +16,8 @@ class BenchmarkFixture:
     def __init__(self, item: Any, measure: Callable[[Calls], None], patches: contextlib.ExitStack) -> None:
         callspec, mark = getattr(item, "callspec", None), item.get_closest_marker("benchmark")
         self.name, self.fullname = item.name, item.nodeid
-        self.param, self.params = (callspec.id, callspec.params) if callspec else (None, None)
+        self.param: str | None = callspec.id if callspec else None
+        self.params: dict[str, Any] | None = callspec.params if callspec else None
         self.group = mark.kwargs.get("group") if mark else None
         self.extra_info: dict[str, Any] = {}
         self.stats: Stats | None = None
@@ -41,12 +43,12 @@ class BenchmarkFixture:
         if iterations > 1 and setup:
             raise ValueError("a `setup` function allows only one of `iterations`")
         calls = PedanticCalls(target, args, kwargs, setup, teardown, iterations)
-        calls.is_single = rounds == iterations == 1 and not (warmup_rounds or setup or teardown)
+        calls.allows_one_call = rounds == iterations == 1 and not (warmup_rounds or setup or teardown)
         return self._result_of(calls)
 
     def weave(self, target: Any, **options: Any) -> None:
         """Benchmark the call of `target` that the test goes on to make."""
-        import aspectlib
+        aspectlib = importlib.import_module("aspectlib")
 
         def aspect(function: Callable[..., Any]) -> Callable[..., Any]:
             return lambda *args, **kwargs: self(function, *args, **kwargs)

@@ -27,7 +27,7 @@ class Session:
     def __init__(self, suite: dict[str, Any], plugin: Plugin) -> None:
         self.plugin = plugin
         self.deselected: list[Any] = []
-        self._root = suite["root"]
+        self._root: str = suite["root"]
         self._chosen = suite["chosen"]
         self._files: dict[str, Any] = {}
         self._items: dict[str, dict[str, Any]] = {}
@@ -111,7 +111,7 @@ class Session:
         self.deselected += items
 
     def _name_of(self, collector: Any) -> str:
-        return os.path.relpath(collector.fspath, self._root)
+        return os.path.relpath(str(collector.fspath), self._root)
 
 
 def _cause(error: BaseException) -> Exception:

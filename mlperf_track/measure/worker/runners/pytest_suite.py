@@ -97,7 +97,7 @@ def _reason(error: Exception) -> str:
 
 
 def _describe(item: Any, module: str) -> dict[str, Any]:
-    callspec = getattr(item, "callspec", None)
+    callspec: Any = getattr(item, "callspec", None)
     values = callspec.params if callspec else {}
     fixtures = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
     functions = [getattr(item, "function", None), *(each.func for found in fixtures.values() for each in found)]
