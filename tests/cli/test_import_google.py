@@ -124,6 +124,15 @@ def test_json(folder, before):
     assert lane.states[0, list(directions).index("BM_error")] == State.FAILED
 
 
+def test_two_cases_of_one_name_with_repetitions(folder):
+    def case(time):
+        kinds = {"": 9, "_mean": 2, "_median": 2, "_stddev": 2}
+        return f"BM,9,{time},1,s,,,,,\n" + "".join(f"BM{kind},{n},{time},1,s,,,,,\n" for kind, n in kinds.items())
+
+    imported(folder, f"{HEADER}\n{case(2)}{case(3)}")
+    assert only_values(folder) == {"BM": 2, "BM #2": 3}
+
+
 def test_hosts_formats_and_units_continue_one_series(folder):
     files = [
         google_json([row("BM", 2000)], 2, host_name="one", mhz_per_cpu=3001),

@@ -149,12 +149,12 @@ def _namesakes(rows: list[Row]) -> Iterable[list[Row]]:
             groups[row.family_index].append(row)
         return groups.values()
     if any(row.aggregate_name for row in rows):  # each case's aggregates follow its repetitions
-        case, seen = 0, set()
-        several = sum(row.aggregate_name == "mean" for row in rows) > 1
+        last_case = max(sum(row.aggregate_name == "mean" for row in rows) - 1, 0)
+        case, has_mean = 0, False
         for row in rows:
-            if several and "mean" in seen and row.aggregate_name in ("", "mean"):
-                case, seen = case + 1, set()
-            seen.add(row.aggregate_name)
+            if has_mean and case < last_case and row.aggregate_name in ("", "mean"):
+                case, has_mean = case + 1, False
+            has_mean |= row.aggregate_name == "mean"
             groups[case].append(row)
         return groups.values()
     return [[rows[place] for place in places] for places in places_by_case([_seconds(row) for row in rows])]

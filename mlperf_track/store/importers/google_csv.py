@@ -9,7 +9,7 @@ from mlperf_track.model.benchmarks import Commit
 from mlperf_track.store.importers.google_benchmark import Context, Row, add_run
 from mlperf_track.store.importers.source import Source
 
-_HEADER = re.compile(r"""^(?=.*\bname\b).*?(?P<delimiter>[,;\t|]) *"? *real[_ ]time\b""", re.I | re.M)
+_HEADER = re.compile(r"""^(?=.*\bname\b).*?(?P<delimiter>[,;\t|])[ "]*real[_ ]time\b""", re.I | re.M)
 _NEEDED = {"name", "real_time", "time_unit"}
 _NOT_COUNTERS = {*_NEEDED, "iterations", "cpu_time", "label", "error_occurred", "error_message", ""}
 _TRUE = {"true", "1", "wahr", "vrai", "verdadero", "vero"}  # a spreadsheet translates it
