@@ -33,6 +33,7 @@ LONGEST_ROUND = 3.0  # wall seconds of turns, which slow setups can use up
 CHEAP_CLOCK = 0.25  # of a call
 LOAD_SAMPLES = 2  # for each side, to see how much time other programs take
 OUTPUT_ROUNDS = (2, 1, 1)  # outputs kept from the first rounds: they must agree within a process and between them
+FIRST_CALL_OUTPUTS = 2  # processes, where each has only one
 
 
 @dataclass
@@ -86,7 +87,9 @@ def record(sides: Sides, recordings: Sequence[Recording], folder: Path, budget: 
             log.info("  round %d: %d of %d left", len(active[0].functions) + 1, len(active), len(recordings))
         for recording in active:
             try:
-                if budget.left:
+                if budget.left and _is_called_once(sides[0], recording):
+                    _round_of_first_calls(sides, recording, folder)
+                elif budget.left:
                     _round(sides, recording, folder)
             except (CaseFailed, CaseSkipped) as error:
                 recording.failure = str(error).partition("\n")[0]
@@ -121,10 +124,10 @@ def _round(sides: Sides, recording: Recording, folder: Path) -> None:
     number, one_core = warmed.number, warmed.one_core
     if not done:
         recording.runtime = [side.call("runtime") for side in sides]
-        recording.with_builtins = _turn(sides, number=number, cpu_time=False, builtins=True)
+        recording.with_builtins = _turn(sides, recording, number=number, cpu_time=False, builtins=True)
     if one_core and not recording.cpu_time and _cpu_clock_is_better(sides, recording, number):
         recording.cpu_time = True
-        recording.with_builtins = _turn(sides, number=number, cpu_time=True, builtins=True)
+        recording.with_builtins = _turn(sides, recording, number=number, cpu_time=True, builtins=True)
     recording.functions.append(_profiles(sides, recording, number))
     if not (_record_operators(sides, recording) and _record_stacks(sides, recording)):
         for side in sides:
@@ -134,6 +137,39 @@ def _round(sides: Sides, recording: Recording, folder: Path) -> None:
         side.finish()
 
 
+def _round_of_first_calls(sides: Sides, recording: Recording, folder: Path) -> None:
+    """Each look at the call takes a process of its own."""
+    done = len(recording.functions)
+    for side, outputs in zip(sides, recording.outputs, strict=True) if done < FIRST_CALL_OUTPUTS else ():
+        outputs.append(_call(side, recording, "output", folder=tempfile.mkdtemp(dir=folder)))
+    if not done:
+        one_core = True
+        for side in sides:
+            with side.opened(recording.target):
+                one_core &= side.call("first_call")["one_core"]
+                recording.runtime.append(side.call("runtime"))
+        recording.with_builtins = _turn(sides, recording, number=1, cpu_time=False, builtins=True)
+        recording.cpu_time = one_core and _cpu_clock_is_better(sides, recording, 1)
+    recording.functions.append(_profiles(sides, recording, 1))
+    if any("torch threads" in side["system"] for side in recording.runtime):
+        _record_operators(sides, recording)
+    _record_stacks(sides, recording)
+
+
+def _is_called_once(side: Side, recording: Recording) -> bool:
+    return side.suite.runner.is_called_once(recording.target.benchmark)
+
+
+def _ready(side: Side, recording: Recording) -> contextlib.AbstractContextManager[None]:
+    """For one more call."""
+    return side.opened(recording.target) if _is_called_once(side, recording) else contextlib.nullcontext()
+
+
+def _call(side: Side, recording: Recording, method: str, **arguments: Any) -> Any:
+    with _ready(side, recording):
+        return side.call(method, **arguments)
+
+
 def _cpu_clock_is_better(sides: Sides, recording: Recording, number: int) -> bool:
     """It is slow to read, but deaf to other programs: take the clock that adds less foreign time."""
     overhead = min(side["cpu_time_overhead"] for side in recording.runtime)
@@ -141,22 +177,23 @@ def _cpu_clock_is_better(sides: Sides, recording: Recording, number: int) -> boo
     cost = max(count * overhead / seconds for count, seconds in zip(calls, recording.seconds, strict=True))
     if cost <= CHEAP_CLOCK:
         return True
-    samples = [side.call("sample", number=number) for _ in range(LOAD_SAMPLES) for side in sides]
+    samples = [_call(side, recording, "sample", number=number) for _ in range(LOAD_SAMPLES) for side in sides]
     lost = [timed / free - 1 for timed, free in samples if free]
     return bool(lost) and cost < sum(lost) / len(lost)
 
 
 def _profiles(sides: Sides, recording: Recording, number: int) -> Round:
     turns: list[Round] = []
-    wanted = min(MOST_TURNS, ROUND_SECONDS / number / sum(recording.seconds))
+    most = 1 if _is_called_once(sides[0], recording) else MOST_TURNS
+    wanted = min(most, ROUND_SECONDS / number / sum(recording.seconds))
     deadline = time.monotonic() + LONGEST_ROUND
     while not turns or (len(turns) < wanted and time.monotonic() < deadline):
-        turns.append(_turn(sides, number=number, cpu_time=recording.cpu_time))
+        turns.append(_turn(sides, recording, number=number, cpu_time=recording.cpu_time))
     return typical(turns, recording.with_builtins)
 
 
-def _turn(sides: Sides, **arguments: Any) -> Round:
-    entries = {index: sides[index].call("profile", **arguments) for index in random.sample((0, 1), 2)}
+def _turn(sides: Sides, recording: Recording, **arguments: Any) -> Round:
+    entries = {index: _call(sides[index], recording, "profile", **arguments) for index in random.sample((0, 1), 2)}
     return from_entries(entries[0]), from_entries(entries[1])
 
 
@@ -166,7 +203,7 @@ def _record_operators(sides: Sides, recording: Recording) -> bool:
     if recording.operator_failure or (recording.operators and max(map(len, recording.operators[0])) <= 1):
         return True
     try:
-        base, head = (from_operators(side.call("operators")) for side in sides)
+        base, head = (from_operators(_call(side, recording, "operators")) for side in sides)
     except (CaseFailed, CaseSkipped) as error:
         recording.operator_failure = str(error).partition("\n")[0]
         return False
@@ -179,8 +216,11 @@ def _record_stacks(sides: Sides, recording: Recording) -> bool:
     if recording.stacks or recording.stack_failure or not recording.differs:
         return True
     try:
-        calls = zip(sides, recording.seconds, strict=True)
-        recording.stacks = [sample_stacks(side, seconds, recording.cpu_time) for side, seconds in calls]
+        stacks = []
+        for side, seconds in zip(sides, recording.seconds, strict=True):
+            with _ready(side, recording):
+                stacks.append(sample_stacks(side, seconds, recording.cpu_time, once=_is_called_once(side, recording)))
+        recording.stacks = stacks
     except (CaseFailed, CaseSkipped) as error:
         recording.stack_failure = str(error).partition("\n")[0]
     return not recording.stack_failure

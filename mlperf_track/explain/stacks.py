@@ -35,13 +35,13 @@ class _Node:
     callees: dict[tuple[str, str], "_Node"] = field(default_factory=dict)
 
 
-def sample_stacks(side: Side, call_seconds: float, cpu_time: bool) -> Stacks:
+def sample_stacks(side: Side, call_seconds: float, cpu_time: bool, *, once: bool = False) -> Stacks:
     spec = importlib.util.find_spec("pyinstrument")
     assert spec is not None and spec.origin is not None
     interval = min(max(call_seconds / SAMPLES_PER_CALL, SHORTEST_INTERVAL), LONGEST_INTERVAL)
     sampler = str(Path(spec.origin).parent)
     stacks: Stacks = side.call(
-        "stacks", sampler=sampler, interval=interval, seconds=SAMPLING_SECONDS, cpu_time=cpu_time
+        "stacks", sampler=sampler, interval=interval, seconds=0 if once else SAMPLING_SECONDS, cpu_time=cpu_time
     )
     return stacks
 

@@ -146,17 +146,23 @@ def _rows(results: Sequence[Comparison]) -> list[list[str]]:
     return rows
 
 
-def _terminal(report: ComparisonReport) -> str:
+def _table(first_title: str, results: Sequence[Comparison]) -> Table:
     table = Table(box=None, pad_edge=False)
-    for title in TITLES:
+    for title in (first_title, *TITLES[1:]):
         table.add_column(title, justify="right" if title in NUMERIC else "left", overflow="fold")
-    results = report.results
     for result, row in zip(results, _rows(results), strict=True):
         table.add_row(*(Text(one_line(cell)) for cell in row), style=COLOURS.get(result.verdict))
+    return table
+
+
+def _terminal(report: ComparisonReport) -> str:
+    imports = [result for result in report.results if result.is_import]
+    others = [result for result in report.results if not result.is_import]
+    tables = [_table(TITLES[0], others) if others else "", *(["", _table("Import", imports)] if imports else [])]
     headline, notes = Text(_headline(report), style="bold"), map(one_line, _notes(report))
     whys = [(each.case.label, why) for each in report.explanations if (why := summary(each))]
     causes = [line for label, why in whys for line in ("", one_line(label), f"  {one_line(why)}")]
-    return to_terminal(headline, one_line(_method(report)), "", table if results else "", *causes, *notes)
+    return to_terminal(headline, one_line(_method(report)), "", *tables, *causes, *notes)
 
 
 def _markdown(report: ComparisonReport) -> str:

@@ -14,7 +14,7 @@ from mlperf_track.measure.process import CaseFailed, with_remedy
 from mlperf_track.measure.runners.base import CasePlan, Isolation
 from mlperf_track.measure.runners.command_files import command_layout, in_checkout, is_program, named_paths
 from mlperf_track.measure.runners.command_output import metric_value, read_output, with_end
-from mlperf_track.measure.runners.in_passes import Hold, Pass, PassRunner, Reading
+from mlperf_track.measure.runners.in_passes import Hold, Pass, PassRunner, Reading, peak_reading
 from mlperf_track.measure.runners.script_statements import title_of
 from mlperf_track.measure.runners.working_tree import WorkingTree
 from mlperf_track.model.benchmarks import Benchmark, Case, Listing
@@ -55,7 +55,8 @@ class CommandRunner(PassRunner):
             }
             for each in metrics
         ]
-        return Listing([Benchmark(entry) for entry in entries or [self._entry()]])
+        timing = self._entry()
+        return Listing([Benchmark(entry) for entry in (*(entries or [timing]), *self.peak_entries(timing))])
 
     def suite_arguments(self, side: "Side") -> dict[str, Any]:
         checkout = side.installation.checkout
@@ -64,6 +65,7 @@ class CommandRunner(PassRunner):
         return {
             "command": in_checkout(self._command, self._tree, checkout),
             "start_in": str(checkout / self._subfolder),
+            "memory": self.config.settings.memory,
             "output": str(_output_file(side)),
             "tree": command_layout(side, self._tree, self._named, checkout).as_json(),
         }
@@ -126,6 +128,8 @@ def _output_file(side: "Side") -> Path:
 
 
 def _reading(benchmark: Benchmark, outcome: dict[str, Any], output: str) -> Reading | Exception:
+    if where := benchmark.entry.get("peak"):
+        return peak_reading(outcome["peaks"], where)
     try:
         return Reading(outcome["seconds"] if benchmark.is_timing else metric_value(benchmark.entry["metric"], output))
     except CaseFailed as error:

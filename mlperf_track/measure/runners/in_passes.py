@@ -3,15 +3,18 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from mlperf_track.measure.process import CaseFailed
+from mlperf_track.measure.process import CaseFailed, CaseSkipped
 from mlperf_track.measure.runners.base import Runner
 from mlperf_track.model.benchmarks import Case
+from mlperf_track.model.units import BYTES
 
 if TYPE_CHECKING:
     from mlperf_track.measure.side import Side
     from mlperf_track.measure.suite import Target
+
+PEAKS = {"host": "peak memory", "device": "peak device memory"}
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,19 @@ class Hold:
     first_step: int
 
 
+def peak_reading(peaks: Mapping[str, int | str], where: str) -> Reading | Exception:
+    """The worker gives bytes, or why there are none."""
+    peak = peaks[where]
+    return CaseSkipped(peak) if isinstance(peak, str) else Reading(peak)
+
+
 class PassRunner(Runner):
+    def peak_entries(self, entry: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """The further cases that `--memory` adds to a timing."""
+        shared = {**entry, "type": "peakmemory", "unit": BYTES, "shortest": 0}
+        peaks = PEAKS if self.config.settings.memory else {}
+        return [{**shared, "name": f"{entry['name']} [{title}]", "peak": where} for where, title in peaks.items()]
+
     @abstractmethod
     def make_pass(self, side: "Side", targets: Sequence["Target"], hold: Hold | None = None) -> Pass:
         """Its processes have ended when it returns."""

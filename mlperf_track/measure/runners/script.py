@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlperf_track.measure.process import CaseFailed, CaseSkipped
 from mlperf_track.measure.runners.base import CasePlan, Isolation
-from mlperf_track.measure.runners.in_passes import Hold, Pass, PassRunner, Reading
+from mlperf_track.measure.runners.in_passes import Hold, Pass, PassRunner, Reading, peak_reading
 from mlperf_track.measure.runners.script_files import helper_files, private_place, script_layout
 from mlperf_track.measure.runners.script_statements import Script, Statement, read_script
 from mlperf_track.measure.runners.working_tree import WorkingTree, normal
@@ -50,7 +50,8 @@ class ScriptRunner(PassRunner):
 
     def benchmarks(self) -> list[Benchmark]:
         """They depend on no commit. An entry has the statement's `line` and `code`, and says if it `is_import`."""
-        return [Benchmark(self._entry(each)) for each in self.script.statements if each.is_case]
+        timings = [self._entry(each) for each in self.script.statements if each.is_case]
+        return [Benchmark(entry) for timing in timings for entry in (timing, *self.peak_entries(timing))]
 
     def discover(self, side: "Side") -> Listing:
         return Listing(self.benchmarks())
@@ -67,6 +68,7 @@ class ScriptRunner(PassRunner):
                 "source": self.script.source,
                 "statements": list(map(_step, statements)),
                 "names_device": names_device([*(each.text for each in statements), *self.config.settings.env.values()]),
+                "memory": self.config.settings.memory,
                 "file": file,
                 "root": str(private_place(side, self._tree.root)),
                 "start_in": str(private_place(side, self._tree.start_in)),
@@ -83,14 +85,14 @@ class ScriptRunner(PassRunner):
     def make_pass(self, side: "Side", targets: Sequence["Target"], hold: Hold | None = None) -> Pass:
         """It ends at the last statement that is wanted."""
         positions = {target.case: self._position(target.benchmark) for target in targets}
-        readings: list[Reading] = []
+        readings: list[dict[str, Any]] = []
         stop: Exception | None = None
         side.open(targets[0], CasePlan({"start": 0}, Isolation.CLEAN, folder=side.scratch.temporary))
         try:
             for position in range(max(positions.values()) + 1):
                 if hold and position == hold.first_step:
                     side.call("hold", core=hold.core)
-                readings.append(Reading(**side.call("run")))
+                readings.append(side.call("run"))
         except (CaseFailed, CaseSkipped) as error:
             stop = error
         reached = [target for target in targets if positions[target.case] < len(readings)]
@@ -100,8 +102,8 @@ class ScriptRunner(PassRunner):
             side.end_process()
             above = self.make_pass(side, reached, hold) if reached else Pass({})
             return Pass({**above.results, **errors}, above.single_threaded_from)
-        results = self.verified(side, {each.case: readings[positions[each.case]] for each in reached})
-        last_other = max((at for at, reading in enumerate(readings) if reading.free is None), default=-1)
+        results = self.verified(side, {each.case: _reading(each, readings[positions[each.case]]) for each in reached})
+        last_other = max((at for at, reading in enumerate(readings) if reading["time"]["free"] is None), default=-1)
         return Pass({**results, **errors}, last_other + 1)
 
     def _blamed(self, error: Exception, failed: int, position: int) -> Exception:
@@ -152,6 +154,11 @@ class ScriptRunner(PassRunner):
                 self._file.name,
                 os.path.relpath(self._file, self._tree.start_in),
             )
+
+
+def _reading(target: "Target", outcome: dict[str, Any]) -> Reading | Exception:
+    where = target.benchmark.entry.get("peak")
+    return peak_reading(outcome["peaks"], where) if where else Reading(**outcome["time"])
 
 
 def _step(statement: Statement) -> dict[str, Any]:

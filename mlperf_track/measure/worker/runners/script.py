@@ -15,7 +15,7 @@ import types
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
-from .. import devices, failures, forking, orphans
+from .. import devices, failures, forking, memory, orphans
 from ..case import SAMPLE_SECONDS, Call, PreparedCase, Skipped, collections_so_far
 from ..private_tree import PrivateTree
 from . import script_tree
@@ -41,6 +41,8 @@ class _NoInput(io.RawIOBase):
 
 def run_case(suite: dict[str, Any], case: dict[str, Any], serve: Callable[[PreparedCase], None]) -> None:
     """The case is ready at the statement `case["start"]`, and each `run` does one more."""
+    if suite["memory"]:
+        forking.forget_inherited_peak()
     orphans.adopt()
     with PrivateTree(suite["tree"]):
         script = ScriptCase(suite, _become_main(suite))
@@ -72,6 +74,7 @@ class ScriptCase(PreparedCase):
         self._flags = compile(tree, self._file, "exec", dont_inherit=True).co_flags & _FUTURE_FLAGS
         nodes = iter(script_tree.top_level(tree))
         self._steps = [{**step, "nodes": [next(nodes) for _ in range(step["nodes"])]} for step in suite["statements"]]
+        self._wants_peaks = suite["memory"]
         self._position = 0
         self._has_exited = False
         self._collections = -1
@@ -87,10 +90,12 @@ class ScriptCase(PreparedCase):
         """Time the next statement."""
         step = self._steps[self._position]
         self.fresh_call()
+        if self._wants_peaks:
+            _forget_host_peak()
         seconds, free = self.sample(1)
         reading = self._repeated(step["most_calls"], seconds) if step["repeats"] else {"value": seconds, "free": free}
         self._position, self._call = self._position + 1, None
-        return reading
+        return {"time": reading, "peaks": _peaks() if self._wants_peaks else {}}
 
     def output(self) -> Any:
         """The statement's value, or what it bound, or else what it printed."""
@@ -156,6 +161,18 @@ class ScriptCase(PreparedCase):
             free = None if free is None or seconds_free is None else free + seconds_free * number
             number *= 2 if seconds * number < SAMPLE_SECONDS else 1
         return {"value": timed / calls, "free": free and free / calls, "calls": calls, "first_call": first_call}
+
+
+def _forget_host_peak() -> None:
+    with contextlib.suppress(OSError):  # only Linux can; elsewhere the peak is that of the script so far
+        Path("/proc/self/clear_refs").write_text("5")
+
+
+def _peaks() -> dict[str, int | str]:
+    try:
+        return {"host": memory.peak_host_bytes(), "device": memory.peak_device_bytes()}
+    except Skipped as skip:
+        return {"host": memory.peak_host_bytes(), "device": str(skip)}
 
 
 def _input_error(wait: WaitsForInput) -> Exception:
