@@ -158,7 +158,8 @@ def _table(first_title: str, results: Sequence[Comparison]) -> Table:
 def _terminal(report: ComparisonReport) -> str:
     imports = [result for result in report.results if result.is_import]
     others = [result for result in report.results if not result.is_import]
-    tables = [_table(TITLES[0], others) if others else "", *(["", _table("Import", imports)] if imports else [])]
+    tables: list[Table | str] = [_table(TITLES[0], others) if others else ""]
+    tables += ["", _table("Import", imports)] if imports else []
     headline, notes = Text(_headline(report), style="bold"), map(one_line, _notes(report))
     whys = [(each.case.label, why) for each in report.explanations if (why := summary(each))]
     causes = [line for label, why in whys for line in ("", one_line(label), f"  {one_line(why)}")]

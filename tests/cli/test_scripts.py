@@ -28,7 +28,7 @@ def test_a_script_leads_to_the_commit_and_the_function(clone):
     assert (culprit["benchmark"], culprit["commit"]) == ("train.py::result = model.work()", clone.hashes[1])
     assert "--command 'python train.py'" in done.stderr
     explained = clone.json("explain", clone.hashes[1], "--script", "train.py", "-b", "work")
-    (explanation,) = explained["explanations"]
+    (explanation,) = explained["results"]
     assert (explanation["functions"][0]["name"], explanation["output_changed"]) == ("wait", True)
     assert toy.git(clone.repo, "status", "--short") == ""
 

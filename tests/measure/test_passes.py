@@ -16,8 +16,10 @@ from mlperf_track.measure.jobs import CompareJob
 from mlperf_track.measure.process import CaseFailed, CaseSkipped, CaseTimedOut
 from mlperf_track.measure.runners import runner_for
 from mlperf_track.measure.runners.command_output import metric_value, read_output
+from mlperf_track.measure.runners.working_tree import Layout
 from mlperf_track.measure.side import Side
 from mlperf_track.measure.suite import SuiteOptions, Target
+from mlperf_track.measure.worker import private_tree
 from mlperf_track.model.findings import Stop
 from mlperf_track.model.settings import Metric
 from mlperf_track.model.thresholds import Thresholds
@@ -90,11 +92,12 @@ def test_a_script_runs_as_under_python_with_the_commits_code_and_leaves_nothing(
         if __name__ == "__main__":
             assert (model.NAME, sys.argv, os.path.basename(os.getcwd())) == ("b", ["../s.py"], "sub")
             assert pathlib.Path(__file__).with_name("data").joinpath("in.txt").read_text() == "7"
+            assert open("../../beside/in.txt").read() == "8"
             %time open("../data/in.txt", "a").write("0")
             for path in ("out", tempfile.gettempdir() + "/out", os.path.expanduser("~/out.tmp")): open(path, "x")
             %time assert multiprocessing.get_context("spawn").Pool(1).map(double, [helper.N]) == [4]
     """
-    sides.write(tree, {"s.py": text, "helper.py": "N = 2"})
+    sides.write(tree, {"s.py": text, "helper.py": "N = 2", "../beside/in.txt": "8"})
     before = toy.git(tree, "status", "--short", "-uall")
     with side_at(tree, script="s.py", working_dir="sub") as side:
         assert errors_in([*one_pass(side), *one_pass(side)]) == []
@@ -177,6 +180,18 @@ def test_a_command_has_the_commits_code_and_the_trees_data_and_keeps_no_write(tr
     assert errors_in(results) == []
     assert [each.value for each in results] == [71, 71]
     assert [(file.name, file.read_text()) for file in (tree / "data").iterdir()] == [("in.txt", "7")]
+
+
+def test_without_overlays_small_files_are_copied_and_a_write_to_a_large_one_fails(tree, tmp_path, monkeypatch):
+    monkeypatch.setattr(private_tree.overlay, "view_of", lambda *_: None)
+    monkeypatch.setattr(private_tree, "LARGEST_COPY", 2)
+    sides.write(tree, {"data/large": "123"})
+    layout = Layout(str(tmp_path), [])
+    layout.add_data(tree, tmp_path / "private", ["."])
+    with pytest.raises(RuntimeError, match="large changed"), private_tree.PrivateTree(layout.as_json()):
+        sides.write(tmp_path / "private", {"data/in.txt": "new", "data/large": "written"})
+    assert (tree / "data/in.txt").read_text() == "7"
+    assert not (tmp_path / "private/model.py").exists()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a process adopt daemons")

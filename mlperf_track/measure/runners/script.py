@@ -59,7 +59,7 @@ class ScriptRunner(PassRunner):
     def suite_arguments(self, side: "Side") -> dict[str, Any]:
         if side not in self._arguments:
             self._note_other_copies(side)
-            layout = script_layout(side, self._tree, self._file, self._helpers)
+            layout = script_layout(side, self._tree, self._file, self.script.source, self._helpers)
             file = str(private_place(side, self._file))
             layout.texts[file] = self.script.source
             layout.copies.pop(file, None)

@@ -2,17 +2,21 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mlperf_track.measure.runners.script_statements import imported_modules
-from mlperf_track.measure.runners.working_tree import Layout, WorkingTree
+from mlperf_track.measure.runners.working_tree import Layout, WorkingTree, normal
 from mlperf_track.measure.worker.private_tree import CODE_SUFFIXES
 
 if TYPE_CHECKING:
     from mlperf_track.measure.side import Side
 
+Helpers = dict[str, list[Path]]
+
+_UPWARD_PATH = re.compile(r"""["']((?:\.\./)+[^/"'\n{}]{1,255})""")
 MOST_HELPER_FILES = 100  # in one package. More is a library
 
 
@@ -20,9 +24,9 @@ def private_place(side: "Side", path: Path) -> Path:
     return side.scratch.temporary / "tree" / path.relative_to(path.anchor)
 
 
-def helper_files(script: Path, source: str, tree: WorkingTree) -> dict[str, list[Path]]:
+def helper_files(script: Path, source: str, tree: WorkingTree) -> Helpers:
     """By module: the files beside the script that it imports, itself or through each other."""
-    found: dict[str, list[Path]] = {}
+    found: Helpers = {}
     pending = imported_modules(source)
     while pending:
         name = pending.pop()
@@ -37,7 +41,7 @@ def helper_files(script: Path, source: str, tree: WorkingTree) -> dict[str, list
     return {name: files for name, files in found.items() if files}
 
 
-def script_layout(side: "Side", tree: WorkingTree, script: Path, helpers: dict[str, list[Path]]) -> Layout:
+def script_layout(side: "Side", tree: WorkingTree, script: Path, source: str, helpers: Helpers) -> Layout:
     installation, layout = side.installation, tree.layout(side)
     checkout = installation.checkout if tree.is_measured else None
     layout.folders.append(str(private_place(side, tree.start_in)))
@@ -53,6 +57,9 @@ def script_layout(side: "Side", tree: WorkingTree, script: Path, helpers: dict[s
     for folder in folders:
         layout.folders.append(str(private_place(side, folder)))
         layout.add_data(folder, private_place(side, folder), ["."])
+    for path in {normal(tree.start_in / text) for text in _UPWARD_PATH.findall(source)}:
+        if not path.is_relative_to(tree.root):  # such as "../data", beside the repository
+            layout.add_data(path.parent, private_place(side, path.parent), [path.name])
     if checkout and installation.from_checkout:  # for code that resolves its own path to find them
         layout.add_data(tree.root, checkout, tree.untracked)
     return layout

@@ -71,7 +71,7 @@ def read_script(path: Path) -> Script:
 
 def imported_modules(source: str | bytes) -> set[str]:
     """Top-level names, from anywhere in the code."""
-    names = set()
+    names: set[str] = set()
     with warnings.catch_warnings(action="ignore"):
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Import):

@@ -24,7 +24,8 @@ def as_module(nodes: Sequence[ast.stmt], filename: str, flags: int) -> CodeType:
     opening = ast.copy_location(ast.Pass(), nodes[0])  # else a string would become the module's docstring
     is_string = isinstance(nodes[0], ast.Expr) and isinstance(nodes[0].value, ast.Constant)
     module = ast.Module([opening, *nodes] if is_string else list(nodes), [])
-    return compile(module, filename, "exec", flags, dont_inherit=True)
+    code: CodeType = compile(module, filename, "exec", flags, dont_inherit=True)
+    return code
 
 
 def as_function(nodes: Sequence[ast.stmt], filename: str, flags: int) -> CodeType:
