@@ -1,9 +1,10 @@
 """A package's releases, from the indexes that it is installed from."""
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -20,7 +21,7 @@ from urllib3 import Retry
 from mlperf_track.history.command import without_credentials
 from mlperf_track.history.index_settings import Sources, sources
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.settings import Config
+from mlperf_track.model.settings import Config, IndexView
 
 TIMEOUT_SECONDS = 20
 UNDATED = 0  # where an index gives no upload time, any other choice would differ between machines
@@ -39,6 +40,14 @@ class Release:
     left_out: str  # why it is no part of a history; empty if it is
     spellings: frozenset[str]  # of its files' versions
     upload_times: frozenset[int]  # of its files
+    files: Sequence[DistributionPackage] = field(default=(), compare=False, repr=False)
+
+    def installs_on(self, python: Version, *, from_wheel: bool = False) -> bool:
+        return any(_installs(file, python, from_wheel) for file in self.files)
+
+    @property
+    def has_compiled_wheels(self) -> bool:
+        return any(file.package_type == "wheel" and not file.filename.endswith("-any.whl") for file in self.files)
 
 
 def list_releases(package: str, pythons: Sequence[Version], config: Config) -> list[Release]:
@@ -49,14 +58,13 @@ def list_releases(package: str, pythons: Sequence[Version], config: Config) -> l
             files[Version(Version(file.version or "").public)].append(file)
         except InvalidVersion:
             continue  # no installer takes it either
-    supported = {python: _supported_tags(python) for python in pythons}
     releases = []
     for version, its_files in sorted(files.items()):
         public = [file for file in its_files if "+" not in str(file.version)]
         uploaded = min(_upload_times(public or its_files), default=UNDATED)
         spellings = frozenset(str(Version(str(file.version))) for file in its_files)
-        left_out = _why_left_out(version, its_files, supported)
-        releases.append(Release(version, uploaded, left_out, spellings, _upload_times(its_files)))
+        left_out = _why_left_out(version, its_files, pythons, config.index_view)
+        releases.append(Release(version, uploaded, left_out, spellings, _upload_times(its_files), its_files))
     return releases
 
 
@@ -72,27 +80,33 @@ def _option_lines(config: Config) -> list[str]:
     return [" ".join(line.split()) for line in lines if line.lstrip().startswith("-")]
 
 
-def _why_left_out(version: Version, files: list[DistributionPackage], supported: dict[Version, set[tags.Tag]]) -> str:
-    offered = [file for file in files if not file.is_yanked]
-    if version.is_prerelease:
+def _why_left_out(
+    version: Version, files: list[DistributionPackage], pythons: Sequence[Version], view: IndexView
+) -> str:
+    is_asked_for = str(version) in view.also
+    offered = [file for file in files if is_asked_for or not file.is_yanked]
+    if version.is_prerelease and not (view.prereleases or is_asked_for):
         return "prerelease"
     if not offered:
         return "yanked"
-    if not any(_installs(file, python, wheel_tags) for file in offered for python, wheel_tags in supported.items()):
+    if not any(_installs(file, python, view.needs_wheel) for file in offered for python in pythons):
         return "for another Python or platform"
     return ""
 
 
+@functools.cache
 def _supported_tags(python: Version) -> set[tags.Tag]:
     version = python.release[:2]
     return {*tags.cpython_tags(version), *tags.compatible_tags(version, f"cp{python.major}{python.minor}")}
 
 
-def _installs(file: DistributionPackage, python: Version, wheel_tags: set[tags.Tag]) -> bool:
+def _installs(file: DistributionPackage, python: Version, from_wheel: bool) -> bool:
     try:
         if python not in SpecifierSet(file.requires_python or ""):
             return False
-        return file.package_type == "sdist" or not wheel_tags.isdisjoint(parse_wheel_filename(file.filename)[3])
+        if file.package_type == "sdist":
+            return not from_wheel
+        return not _supported_tags(python).isdisjoint(parse_wheel_filename(file.filename)[3])
     except InvalidSpecifier:
         return True  # old uploads have these, and uv lets them pass
     except InvalidWheelFilename:

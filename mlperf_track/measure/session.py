@@ -2,7 +2,7 @@
 
 import contextlib
 import importlib.util
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from mlperf_track.measure.comparer import Comparer
@@ -31,12 +31,19 @@ class Options:
 class Session:
     """`discovery` lists the cases, `measurer` gets values at single commits, and `comparer` verdicts on pairs."""
 
-    def __init__(self, project: Project, local: LocalExecutor, executor: Executor, options: Options) -> None:
+    def __init__(
+        self,
+        project: Project,
+        local: LocalExecutor,
+        executor: Executor,
+        options: Options,
+        thresholds: Thresholds | None = None,
+    ) -> None:
         self.project = project
         self.local = local
         self.executor = executor
         self.options = options
-        self.thresholds = Thresholds.of(project.config, options.threshold)
+        self.thresholds = thresholds or Thresholds.of(project.config, options.threshold)
         self.discovery = Discovery(executor, local.environment, local.suite)
         self.measurer = Measurer(project.store, executor, retry=options.retry)
         suite_digest = local.suite.runner.digest()
@@ -51,6 +58,10 @@ class Session:
     @property
     def env_name(self) -> str:
         return self.environment.testbed.env_name
+
+    def at_thresholds(self, by_label: Mapping[str, float]) -> "Session":
+        """The same environment and store. Rounds that were measured for other thresholds count."""
+        return Session(self.project, self.local, self.executor, self.options, self.thresholds.with_cases(by_label))
 
     def require_installation(self) -> None:
         if not self.environment.can_install:

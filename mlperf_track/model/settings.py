@@ -57,6 +57,17 @@ class Settings:
 
 
 @dataclass(frozen=True)
+class IndexView:
+    """Which of an index's files count. No config file sets it."""
+
+    prereleases: bool = False
+    also: frozenset[str] = frozenset()  # versions of the tracked package that count though yanked or prereleases
+    needs_wheel: bool = False  # a release of it that would have to be compiled is left out
+    as_of: int = 0  # Unix seconds: packages resolve as they did on that day. 0 for today
+    as_of_each_release: bool = False
+
+
+@dataclass(frozen=True)
 class Config:
     path: Path | None  # None where there is no config file
     folder: Path  # relative paths in the file start here; the paths below are absolute
@@ -72,6 +83,7 @@ class Config:
     asv: Mapping[str, Any] = field(default_factory=dict)  # the file as written
     triage_dir: Path | None = None  # where that isn't `folder`
     own_folder: Path | None = None  # without a config file: it holds all that we write, and ignores itself
+    index_view: IndexView = IndexView()
 
     @property
     def can_measure(self) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mlperf_track.model.errors import TrackError
@@ -29,6 +29,10 @@ class Thresholds:
             {pattern: _asv_value(value) for pattern, value in asv.items()},
         )
         return configured if explicit is None else cls(explicit)
+
+    def with_cases(self, by_label: Mapping[str, float]) -> "Thresholds":
+        exact = {re.compile(rf"\A{re.escape(label)}\Z"): threshold for label, threshold in by_label.items()}
+        return replace(self, own=exact | {pattern: each for pattern, each in self.own.items() if pattern not in exact})
 
     def for_case(self, label: str) -> float:
         """The first of our keys that is the label or matches it; else, as in asv, the largest of asv's that match."""

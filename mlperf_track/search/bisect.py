@@ -52,7 +52,7 @@ def _bisect(session: Session, commits: Sequence[Commit], selection: Selection, d
         raise TrackError(f"every selected case is skipped: {ends[0] and ends[0].reason}")
     found += _search_before_failures(session, commits, targets, found)
     record_culprits(session, found.culprits, targets)
-    return _descend(session, found, targets) if descend else found
+    return descend_into_merges(session, found, targets) if descend else found
 
 
 def _search(session: Session, commits: Sequence[Commit], targets: Sequence[Target]) -> Bisection:
@@ -68,7 +68,7 @@ def _search_before_failures(
     return narrow(session, commits, spans) if spans else Bisection()
 
 
-def _descend(session: Session, found: Bisection, targets: Sequence[Target]) -> Bisection:
+def descend_into_merges(session: Session, found: Bisection, targets: Sequence[Target]) -> Bisection:
     """Replace each merge by its branch's own culprits. It stays where the branch alone shows no such change."""
     repository = session.project.repository
     by_commit: defaultdict[Commit, list[Culprit]] = defaultdict(list)
@@ -84,7 +84,7 @@ def _descend(session: Session, found: Bisection, targets: Sequence[Target]) -> B
                 log.info("Descending into the %d commits that %s merged", len(commits) - 1, merge.name)
                 within = _search(session, commits, [target for target in targets if target.case in cases])
                 own = tuple(c for c in within.culprits if not _merges_from(repository, c.commit, mainline))
-                inner += _descend(session, Bisection(own), targets).culprits
+                inner += descend_into_merges(session, Bisection(own), targets).culprits
         for culprit in outer:
             wanted = (culprit.evidence.case, culprit.evidence.verdict)
             causes = [replace(c, merged_by=merge) for c in inner if (c.evidence.case, c.evidence.verdict) == wanted]

@@ -179,6 +179,10 @@ class ReleaseRecipe(Recipe):
         repository, package = self.project.repository, self._requirement.name
         release = repository.content(repository.files(request.commit)[PIN_FILE]).decode().strip()
         pinned = [loosened(line) for line in self._pins if name_of(line) == package and "[" in line]
-        with_extras = f"{package}[{','.join(self._extras)}]"
-        self.sync(slot, self._stack.with_requirements(package, [release, with_extras, *pinned]), request.overrides)
+        wanted = [release, f"{package}[{','.join(self._extras)}]", *pinned]
+        if self.project.config.index_view.as_of_each_release:
+            lines = self._stack.as_of(repository.resolve(request.commit).date, package, wanted)
+        else:
+            lines = self._stack.with_requirements(package, wanted)
+        self.sync(slot, lines, request.overrides)
         return [package]

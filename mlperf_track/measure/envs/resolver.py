@@ -1,10 +1,12 @@
 """Resolves requirements once, so that a commit gets the same packages whenever it is measured."""
 
+import contextlib
 import logging
 import platform
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 
@@ -20,6 +22,8 @@ from mlperf_track.project import Project
 
 log = logging.getLogger(__name__)
 
+_NEVER = "9000-01-01T00:00:00Z"
+
 
 class Resolver:
     def __init__(self, project: Project, spec: Spec) -> None:
@@ -27,26 +31,39 @@ class Resolver:
         self._spec = spec
         self.matrix = declarations(spec).lines
 
-    def resolve(self, lines: Sequence[str], prefer: Sequence[str] = ()) -> list[str]:
-        """The index options, then an exact pin for every package. Versions in `prefer` stay unless they can't."""
+    def resolve(self, lines: Sequence[str], prefer: Sequence[str] = (), as_of: int = 0) -> list[str]:
+        """The index options, then an exact pin for every package. Versions in `prefer` stay unless they can't.
+
+        Today's packages stand in where those of the date don't resolve, as on an index that dates no file.
+        """
+        if date := as_of or self._project.config.index_view.as_of:
+            with contextlib.suppress(BuildError):
+                return self.resolve_as_of(date, lines, prefer)
+        return self.resolve_as_of(0, lines, prefer)
+
+    def resolve_as_of(self, date: int, lines: Sequence[str], prefer: Sequence[str] = ()) -> list[str]:
+        """With nothing that was uploaded after that day, but for the packages that are pinned. 0 is today."""
         options = [line for line in dict.fromkeys([*prefer, *lines]) if is_option(line)]
         wanted = sorted(line for line in set(lines) if not is_option(line))
         if not wanted or self._spec.is_conda:  # there the installer goes by what conda has put in place
             return [*options, *wanted]
         preferred = [line for line in prefer if not is_option(line)]
-        resolved = self.remembered([options, wanted, preferred], lambda: self._compile(options + wanted, preferred))
+        limits = _date_limits(date, [*wanted, *preferred]) if date else []
+        question = [options, wanted, preferred, *limits]
+        resolved = self.remembered(question, lambda: self._compile(options + wanted, preferred, limits))
         return [*(line for line in options if not line.startswith(("-c", "-r"))), *resolved]
 
     def remembered(self, question: object, answer: Callable[[], list[str]]) -> list[str]:
         key = digest(self._spec.testbed.python, sys.platform, platform.machine(), question)
         return self._project.resolution(key, answer)
 
-    def _compile(self, lines: Sequence[str], prefer: Sequence[str]) -> list[str]:
+    def _compile(self, lines: Sequence[str], prefer: Sequence[str], limits: Sequence[str]) -> list[str]:
         with tempfile.TemporaryDirectory() as scratch:
             output = Path(scratch, "requirements.txt")
             output.write_text("\n".join(prefer), encoding="utf-8")  # uv keeps the versions in an existing output
             options = "--quiet", "--no-header", "--no-annotate", "--python", self._spec.executable, "-o", output
-            done = run_installer(["compile", *options], lines, self._project.config.folder, self._spec.build_vars)
+            command = ["compile", *options, *limits]
+            done = run_installer(command, lines, self._project.config.folder, self._spec.build_vars)
             if done.code:
                 raise done.installer_error("cannot resolve the requirements")
             return [line for line in output.read_text(encoding="utf-8").splitlines() if line and not is_option(line)]
@@ -73,6 +90,12 @@ class Resolver:
         return [(release.version, release.uploaded) for release in found if not release.left_out]
 
 
+def _date_limits(date: int, lines: Sequence[str]) -> list[str]:
+    next_day = datetime.fromtimestamp(date, UTC).date() + timedelta(days=1)
+    pinned = sorted({name_of(line) for line in lines if loosened(line) != line})
+    return [f"--exclude-newer={next_day}T00:00:00Z", *(f"--exclude-newer-package={name}={_NEVER}" for name in pinned)]
+
+
 class Stack:
     """The pins and the matrix, as the base on which one tracked package moves."""
 
@@ -96,6 +119,10 @@ class Stack:
             return self.base
         others = without([*map(loosened, self._pins), *self._fixed], [package])
         return self.resolver.resolve([*others, *lines], prefer=self.base)
+
+    def as_of(self, date: int, package: str, lines: Sequence[str]) -> list[str]:
+        """As `with_requirements`, but all that isn't pinned is as it was on that day."""
+        return self.resolver.resolve([*without([*self._pins, *self._fixed], [package]), *lines], as_of=date)
 
     def around_build(self, package: str, version: str, needs: Sequence[str], date: int) -> list[str]:
         """What to install beside a commit's own wheel."""
