@@ -44,7 +44,7 @@ class Store:
 
 
 class Side(SimpleNamespace):
-    suite = SimpleNamespace(timeout=lambda benchmark: 60)
+    suite = SimpleNamespace(runner=None, timeout=lambda benchmark: 60)
 
     def __getattr__(self, name):
         return lambda *_: None  # there is no process to end

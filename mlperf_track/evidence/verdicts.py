@@ -7,6 +7,10 @@ from mlperf_track.model.findings import Comparison, Estimator, Stop, Verdict
 from mlperf_track.model.units import as_speedup
 from mlperf_track.stats.paired import LOOKS, Estimate, Outcome, judge_means, relative_change
 
+# A step this large shows in a single round. A change counts as all of it, or none, within a share of it and a limit.
+LARGE_STEP = math.log(1.8)
+STEP_SHARE, STEP_TOLERANCE = 0.2, math.log(1.5)
+
 
 def at_threshold(comparison: Comparison, threshold: float) -> Comparison:
     """A comparison carries its verdict for the threshold that it was measured for. This gives it for any."""
@@ -40,6 +44,15 @@ def shows_no_sign(comparison: Comparison) -> bool:
     """At a look, the estimate lies inside the threshold: no verdict, but no reason for a search to look further."""
     count = len(comparison.rounds)
     return count in LOOKS and _estimate(comparison, count).no_sign
+
+
+def all_or_nothing(comparison: Comparison, step: float) -> float | None:
+    """`step` or 0, if the change is near one of them. That is no verdict: only a search's way may depend on it."""
+    if abs(step) < LARGE_STEP or min(comparison.before or 0, comparison.after or 0) <= 0:
+        return None
+    change = relative_change(comparison.before, comparison.after)
+    tolerance = min(STEP_SHARE * abs(step), STEP_TOLERANCE)
+    return next((level for level in (0.0, step) if abs(change - level) <= tolerance), None)
 
 
 def can_go_on(comparison: Comparison) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from mlperf_track.evidence.index import Evidence, Key, that_counts
-from mlperf_track.evidence.verdicts import at_threshold, can_go_on
+from mlperf_track.evidence.verdicts import all_or_nothing, at_threshold, can_go_on
 from mlperf_track.measure.environments import Environment
 from mlperf_track.measure.jobs import CompareJob, Executor
 from mlperf_track.measure.progress import Budget
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 Requests = Mapping[tuple[Commit, Commit], Sequence[Target]]
 Tentative = Collection[tuple[Commit, Commit, Case]]  # see CompareJob
+Steps = Mapping[tuple[Commit, Commit, Case], float]
 
 
 class Comparer:
@@ -63,17 +64,20 @@ class Comparer:
         again = self._retry and Key.of(known) not in self._tried
         return None if again or known.stop is Stop.OTHER_THRESHOLD else known
 
-    def compare(self, requests: Requests, budget: Budget, tentative: Tentative = frozenset()) -> list[Comparison]:
+    def compare(
+        self, requests: Requests, budget: Budget, tentative: Tentative = frozenset(), steps: Steps | None = None
+    ) -> list[Comparison]:
         """For a search: reuses and extends stored comparisons, and measures no pair with identical files."""
         reused: list[Comparison] = []
         to_keep: list[Comparison] = []
         jobs = []
         for (base, head), targets in requests.items():
             own_tentative = frozenset(each.case for each in targets if (base, head, each.case) in tentative)
+            own_steps = {case: step for (*pair, case), step in (steps or {}).items() if pair == [base, head]}
             wanted, earlier = [], {}
             for target in targets:
                 known = self.known(base, head, target)
-                if known is not None and self._is_enough(known, target.case in own_tentative):
+                if known is not None and self._is_enough(known, target.case in own_tentative, own_steps):
                     # A backported release can come between two others.
                     is_current = known.adjacent == self._is_adjacent(known)
                     (reused if is_current else to_keep).append(known)
@@ -83,7 +87,9 @@ class Comparer:
                     earlier[target.case] = known
             if not wanted:
                 continue
-            job = replace(self._job(base, head, wanted, budget), earlier=earlier, tentative=own_tentative)
+            job = replace(
+                self._job(base, head, wanted, budget), earlier=earlier, tentative=own_tentative, steps=own_steps
+            )
             if self._identical(base, head):
                 to_keep += (self._without_measuring(from_identical_files(job, target)) for target in job.targets)
             else:
@@ -108,7 +114,9 @@ class Comparer:
         results = self._executor.compare([job])
         return self._keep(results) if keep else list(results)
 
-    def _is_enough(self, known: Comparison, is_tentative: bool) -> bool:
+    def _is_enough(self, known: Comparison, is_tentative: bool, steps: Mapping[Case, float]) -> bool:
+        if all_or_nothing(known, steps.get(known.case, 0)) is not None:
+            return True
         if known.stop is Stop.NO_SIGN:
             return is_tentative and (not self._retry or Key.of(known) in self._tried)
         return not can_go_on(known)

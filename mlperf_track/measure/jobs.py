@@ -28,6 +28,7 @@ class CompareJob:
     seconds: float = math.inf  # no round is started after this long
     tentative: frozenset[Case] = frozenset()  # only a search's way depends on these, so they may end without a verdict
     earlier: Mapping[Case, Comparison] = field(default_factory=dict)  # undecided ones, whose rounds are to be extended
+    steps: Mapping[Case, float] = field(default_factory=dict)  # each may end once it shows all of that change, or none
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from mlperf_track.evidence.verdicts import judged, shows_no_sign
+from mlperf_track.evidence.verdicts import all_or_nothing, judged, shows_no_sign
 from mlperf_track.measure.envs.base import digest
 from mlperf_track.measure.jobs import CompareJob
 from mlperf_track.measure.passes import PairedPasses
@@ -87,6 +87,10 @@ def _advance(trial: _Trial, outcome: Round | RoundFailed, job: CompareJob, suite
     if isinstance(outcome, RoundFailed):
         return _after_trouble(trial, outcome, job, suite.timeout(trial.target.benchmark))
     trial.so_far = replace(trial.so_far, rounds=(*trial.so_far.rounds, outcome))
+    if (step := job.steps.get(trial.target.case)) and all_or_nothing(
+        estimate := judged(trial.so_far), step
+    ) is not None:
+        return estimate if estimate.verdict.decides else replace(estimate, stop=Stop.STEERED)
     if len(trial.so_far.rounds) not in LOOKS:
         return None
     if too_short := if_too_short(trial.target, trial.so_far):

@@ -6,6 +6,7 @@ _STOPS = {
     Stop.OUT_OF_TIME: "the budget ran out",
     Stop.OUT_OF_ROUNDS: "still unclear after {rounds} pairs of processes",
     Stop.NO_SIGN: "no sign of a change, so the search moved on",
+    Stop.STEERED: "enough to show a search its way",
     Stop.OTHER_THRESHOLD: "measured for another threshold",
     Stop.TIMED_OUT: "{slow_side} timed out after {timeout:g} s",
     Stop.IDENTICAL_FILES: "both commits install the same files",

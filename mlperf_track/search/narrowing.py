@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from mlperf_track.evidence.verdicts import all_or_nothing
 from mlperf_track.measure.progress import Ticker, format_duration
 from mlperf_track.measure.session import Session
 from mlperf_track.model.benchmarks import Case, Commit, State
@@ -31,12 +32,14 @@ OBVIOUS_THRESHOLDS = 2
 Plan = tuple[Span, list[Piece]]
 
 
-def narrow(session: Session, commits: Sequence[Commit], spans: Iterable[Span]) -> Bisection:
-    return _Search(session, commits).run(list(spans))
+def narrow(session: Session, commits: Sequence[Commit], spans: Iterable[Span], *, steer: bool = False) -> Bisection:
+    """With `steer`, a large change is followed by single rounds, and small steps beside it are not sought."""
+    return _Search(session, commits, steer).run(list(spans))
 
 
 class _Search:
-    def __init__(self, session: Session, commits: Sequence[Commit]) -> None:
+    def __init__(self, session: Session, commits: Sequence[Commit], steer: bool) -> None:
+        self._steer = steer
         self._session = session
         self._commits = commits
         self._unusable: defaultdict[Case, set[int]] = defaultdict(set)
@@ -73,8 +76,13 @@ class _Search:
             elif pieces == [span.ends]:
                 leads += self._after_ends(span, results[0])
             else:
-                leads += self._after_cuts(span, pieces, results)
+                leads += self._after_cuts(span, pieces, [self._steered(span, each) for each in results])
         return leads
+
+    def _steered(self, span: Span, result: Comparison) -> Comparison:
+        """What is left between the estimate and all of the change, or none, is the noise of its few rounds."""
+        change = all_or_nothing(result, span.change) if self._steer else None
+        return result if change is None else replace(result, after=(result.before or 0) * math.exp(change))
 
     def _pieces(self, span: Span, cuts: int) -> list[Piece]:
         """The last piece isn't measured: it must hold whatever the others don't."""
@@ -90,14 +98,20 @@ class _Search:
         requests: defaultdict[tuple[Commit, Commit], dict[Case, Span]] = defaultdict(dict)
         tentative: set[tuple[Commit, Commit, Case]] = set()
         needs_verdict: set[tuple[Commit, Commit, Case]] = set()
+        steps: dict[tuple[Commit, Commit, Case], float] = {}
         for span, pieces in plans:
             is_obvious = abs(span.change) > OBVIOUS_THRESHOLDS * self._limit(span)
             may_stop_early = span.tentative if pieces == [span.ends] else is_obvious
             for low, high in pieces:
                 requests[commits[low], commits[high]][span.target.case] = span
-                (tentative if may_stop_early else needs_verdict).add((commits[low], commits[high], span.target.case))
+                question = commits[low], commits[high], span.target.case
+                (tentative if may_stop_early else needs_verdict).add(question)
+                if self._steer and pieces != [span.ends]:
+                    steps[question] = span.change
         targets = {pair: [span.target for span in own.values()] for pair, own in requests.items()}
-        results = self._session.comparer.compare(targets, self._session.options.budget, tentative - needs_verdict)
+        results = self._session.comparer.compare(
+            targets, self._session.options.budget, tentative - needs_verdict, steps
+        )
         found = {(result.base, result.head, result.case): result for result in results}
         return [
             [found[commits[low].hash, commits[high].hash, span.target.case] for low, high in pieces]

@@ -138,3 +138,20 @@ def test_tags_come_first_and_a_whole_branch_is_taken_from_its_newest_end():
 
     assert order(6, True) == [40, 33, 3, 23, 13, 0]
     assert order(5, False) == [40, 0, 3, 33, 18]
+
+
+def test_steering_finds_large_steps_in_far_fewer_rounds_and_still_confirms_them():
+    rounds = Counter()
+    for seed in range(40):
+        steps = {seed + 1: 7} if seed % 2 else {seed + 1: 3, seed + 12: 3}
+        for steer in (False, True):
+            history = History(seed, noise=0.04, work=with_steps(64, steps))
+            session, spans = history.session(threshold=0.2), [Span(history.targets[0], 0, 63)]
+            found = narrow(session, history.commits, spans, steer=steer)
+            assert culprits(found) == set(steps)
+            assert all(len(each.evidence.rounds) >= 4 and each.evidence.interval for each in found.culprits)
+            rounds[steer] += history.rounds
+            measured = history.rounds
+            narrow(history.session(threshold=0.2), history.commits, spans, steer=steer)
+            assert history.rounds == measured
+    assert rounds[True] < 0.7 * rounds[False]
