@@ -42,7 +42,8 @@ def find_candidates(lane: Lane, rules: Rules, positions: RowPositions, cache: Pa
 
     suite_wide = _suite_wide_rows(lane, detection.steps)
     for step in detection.steps:
-        if step.previous_row >= starts[step.series]:
+        is_long_enough = max(step.before, step.after) >= lane.series[step.series].shortest
+        if step.previous_row >= starts[step.series] and is_long_enough:
             found.changes.setdefault(step.series, []).append(_change(lane, step, positions, step.row in suite_wide))
     _add_undecided(found, detection)
     return found

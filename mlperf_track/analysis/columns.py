@@ -54,6 +54,7 @@ def assign_columns(
                     unit,
                     direction_of(unit, meaning.higher_is_better if preference is None else preference),
                     code=catalog.code(case.name),
+                    shortest=catalog.shortest(case.name),
                     removed=catalog.is_removed(case, unit),
                     muted=decisions.mutes(case.label),
                 )

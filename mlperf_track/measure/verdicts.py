@@ -1,6 +1,5 @@
 """Turn what happened to a pair into a comparison."""
 
-import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import replace
@@ -40,7 +39,7 @@ def if_too_short(target: Target, so_far: Comparison) -> Comparison | None:
     """`same`, so that a search can go on to the commit at which it grew. Its rounds are no evidence, and go."""
     before = statistics.median(each.base for each in so_far.rounds)
     after = statistics.median(each.head for each in so_far.rounds)
-    if max(before, after) >= target.benchmark.entry.get("shortest", -math.inf):
+    if max(before, after) >= target.benchmark.shortest:
         return None
     return replace(so_far, verdict=Verdict.SAME, stop=Stop.TOO_SHORT, before=before, after=after, rounds=())
 

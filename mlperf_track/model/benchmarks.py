@@ -1,6 +1,7 @@
 """Benchmarks, their cases, and where and when they were measured."""
 
 import itertools
+import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -46,6 +47,11 @@ class Benchmark:
     def is_timing(self) -> bool:
         """Sampled by a clock, unlike memory and `track_` values."""
         return bool(self.entry.get("type") == "time")
+
+    @property
+    def shortest(self) -> float:
+        """Values below this are too short to judge."""
+        return float(self.entry.get("shortest") or -math.inf)
 
     @property
     def direction(self) -> Direction:
@@ -173,6 +179,7 @@ class StoredResult:
     measurement: Measurement
     unit: str
     ops: float
+    shortest: float = -math.inf  # as the benchmark's
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,7 @@ class Series:
     reason: str = ""  # why its newest row failed or was skipped, if known
     version: str | None = None  # of the benchmark at its newest value; None matches any
     earlier_versions: tuple[tuple[int, str | None], ...] = ()  # each with the row at which it ended, in order
+    shortest: float = -np.inf  # a step between levels below this is no change
 
     def version_at(self, row: int) -> str | None:
         return next((version for stop, version in self.earlier_versions if row < stop), self.version)

@@ -22,10 +22,14 @@ NOTABLE_MEAN = 1.2  # times the median
 def render_run(results: Sequence[StoredResult], new: int, output_format: str, *, once: bool = False) -> str:
     if output_format == "json":
         return json_text({"results": list(map(result_json, results)), "new": new})
-    with_outcome = [result for result in results if result.measurement.state is not State.SKIPPED]
+    with_outcome = [
+        result for result in results if result.measurement.state is not State.SKIPPED and not _is_short(result)
+    ]
     shown = with_outcome[-MAX_ROWS:]
     hidden = len(with_outcome) - len(shown)
     notes = [f"{counted(hidden, 'earlier row')} not shown."] if hidden else []
+    if short := sum(map(_is_short, results)):
+        notes.append(f"{short:,} not shown: too short to judge from one call.")
     notes += [*skip_notes(results), _tried_once(results) if once else _summary(results, new)]
     if output_format == "markdown":
         lines = [markdown_header(TITLES), *(markdown_row(map(escape_markdown, row)) for row in _rows(shown))]
@@ -85,6 +89,10 @@ def _failures(results: Sequence[StoredResult]) -> int:
 def _tried_once(results: Sequence[StoredResult]) -> str:
     tried = f"Tried {counted(len(results), 'case')} once, and {_failures(results) or 'none'} failed."
     return f"{tried} Timings are of a first call. Nothing was stored."
+
+
+def _is_short(result: StoredResult) -> bool:
+    return result.measurement.value is not None and result.measurement.value < result.shortest
 
 
 def _summary(results: Sequence[StoredResult], new: int) -> str:

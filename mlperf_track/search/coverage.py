@@ -94,7 +94,9 @@ def _commits_to_run(project: Project, commit_range: str | None) -> list[Commit]:
 def _stored_results(session: Session, commit: Commit, targets: Sequence[Target]) -> list[StoredResult]:
     stored, env_name = session.measurer.stored(commit, targets), session.env_name
     return [
-        StoredResult(commit, env_name, stored[target.case], target.benchmark.unit, target.ops)
+        StoredResult(
+            commit, env_name, stored[target.case], target.benchmark.unit, target.ops, target.benchmark.shortest
+        )
         for target in targets
         if target.case in stored
     ]

@@ -108,6 +108,10 @@ class Catalog:
             names = [f"param{number}" for number in range(1, len(case.params) + 1)]
         return Meaning(record.unit, ops or 1.0, record.higher_is_better, tuple(names))
 
+    def shortest(self, name: str) -> float:
+        value = self._entries.get(name, {}).get("shortest")
+        return value if isinstance(value, float) and value > 0 else -math.inf
+
     def knows(self, name: str) -> bool:
         return name in self._known
 

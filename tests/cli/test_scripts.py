@@ -42,8 +42,10 @@ def test_a_commands_metric_leads_to_the_commit(clone):
 
 def test_plain_asv_reads_the_results_of_both(tmp_path):
     project = toy.project(tmp_path, [toy.sleeping(work=0.002)])
-    (project.folder / "repro.py").write_text("import toy\ntoy.work()\n")
-    project.track("run", "--script", "repro.py")
+    (project.folder / "repro.py").write_text("import toy\ntoy.work()\nint()\n")
+    shown = project.track("run", "--script", "repro.py").stdout
+    assert "toy.work()" in shown
+    assert "too short" in shown
     project.track("run", "--command", "python repro.py")
     home = {"HOME": str(tmp_path)}
     project.command("asv", "publish", env=home)
