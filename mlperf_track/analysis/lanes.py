@@ -14,7 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mlperf_track.store.runs import Run
+from mlperf_track.store.importers.pytest_benchmark import PYTEST_BENCHMARK_ENV
+from mlperf_track.store.runs import Run, VersionedCase
 
 _HARDWARE = {"cpu": "CPU", "arch": "architecture", "num_cpu": "cores", "gpu": "GPU"}
 _SAME_ARCH = {"amd64": "x86_64", "arm64": "aarch64"}
@@ -22,6 +23,7 @@ _SYSTEMS = {"darwin": "macOS", "mac": "macOS", "windows": "Windows"}
 _RERUN_SHARE = 0.2  # a host that repeats less of its commits than this took over from the other
 _LONGEST_SLUG = 60
 
+Cases = Sequence[VersionedCase]  # by the numbers that runs give them
 Traits = tuple[tuple[str, str], ...]
 
 
@@ -66,7 +68,7 @@ class LanePlan:
 
 
 def plan_lanes(
-    runs: Sequence[Run], ranks: Mapping[str, int], machines: Mapping[Path, Mapping[str, str]]
+    runs: Sequence[Run], ranks: Mapping[str, int], machines: Mapping[Path, Mapping[str, str]], cases: Cases
 ) -> list[LanePlan]:
     """The most recently extended first."""
     hosts: dict[tuple[Setup, str], dict[int, list[Run]]] = defaultdict(lambda: defaultdict(list))
@@ -76,7 +78,7 @@ def plan_lanes(
     by_setup: dict[Setup, list[Stretch]] = defaultdict(list)
     for (setup, _), rows in hosts.items():
         _place_host(rows, setup, by_setup[setup])
-    chains = _chain([stretch for stretches in by_setup.values() for stretch in stretches])
+    chains = _chain([stretch for stretches in by_setup.values() for stretch in stretches], cases)
     plans = _named(chains)
     return sorted(plans, key=lambda plan: (-max(plan.stretches[-1].rows), plan.label))
 
@@ -129,7 +131,7 @@ def _overlap(some: list[Run], others: list[Run]) -> bool:
     return bool(np.isin(mine, theirs).any()) or not (mine.size and theirs.size)
 
 
-def _chain(stretches: list[Stretch]) -> list[list[Stretch]]:
+def _chain(stretches: list[Stretch], cases: Cases) -> list[list[Stretch]]:
     chains: list[list[Stretch]] = []
     by_start: dict[int, list[Stretch]] = defaultdict(list)
     for stretch in stretches:
@@ -137,7 +139,7 @@ def _chain(stretches: list[Stretch]) -> list[list[Stretch]]:
     for start, starting in sorted(by_start.items()):
         ended = [chain for chain in chains if max(chain[-1].rows) < start]
         # The most alike pair up first, so that a matrix whose pins move keeps each Python in its lane.
-        pairs = [(chain, stretch) for chain in ended for stretch in starting if _can_follow(stretch, chain[-1])]
+        pairs = [(chain, stretch) for chain in ended for stretch in starting if _can_follow(stretch, chain[-1], cases)]
         pairs.sort(key=lambda pair: (len(pair[1].setup.changes_from(pair[0][-1].setup)), -max(pair[0][-1].rows)))
         placed = set()
         for chain, stretch in pairs:
@@ -148,9 +150,19 @@ def _chain(stretches: list[Stretch]) -> list[list[Stretch]]:
     return chains
 
 
-def _can_follow(new: Stretch, old: Stretch) -> bool:
+def _can_follow(new: Stretch, old: Stretch, cases: Cases) -> bool:
     same_hardware = (new.setup.hardware, new.setup.host) == (old.setup.hardware, old.setup.host)
-    return new.setup != old.setup and (same_hardware or not new.machines.isdisjoint(old.machines))
+    same_machine = same_hardware or not new.machines.isdisjoint(old.machines)
+    return new.setup != old.setup and (same_machine or _takes_over_import(new, old, cases))
+
+
+def _takes_over_import(new: Stretch, old: Stretch, cases: Cases) -> bool:
+    """We now measure tests whose history came from pytest-benchmark, wherever that ran."""
+    was_imported, is_imported = (each.setup.env_name.startswith(PYTEST_BENCHMARK_ENV) for each in (old, new))
+    if is_imported or not was_imported:
+        return False
+    before, after = (np.unique(np.concatenate([run.case_ids for run in each.runs])) for each in (old, new))
+    return not {cases[number][0] for number in before}.isdisjoint(cases[number][0] for number in after)
 
 
 def _named(chains: list[list[Stretch]]) -> list[LanePlan]:

@@ -50,7 +50,7 @@ def load_timeline(project: Project, commit_range: str | None = None, selection: 
             hidden.add(run.path)
 
     # Lanes are planned from all runs, so that a lane has the same id in every range and selection.
-    plans = plan_lanes(scan.runs, order.ranks, scan.machines)
+    plans = plan_lanes(scan.runs, order.ranks, scan.machines, scan.cases)
     facts = _newest_facts(scan.runs)
     lanes = [build_lane(plan, lambda run: run.path not in hidden, order, columns, facts, left_out) for plan in plans]
     comparisons = store.comparisons()

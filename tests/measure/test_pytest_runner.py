@@ -241,6 +241,32 @@ def test_a_round_starts_pytest_once_for_each_side(suite, cases, tmp_path):
     assert (tmp_path / "log").read_text() == "conftest\n" * 2
 
 
+def test_explain_knows_which_test_allows_one_call(suite, cases):
+    once = {name for name, target in cases.items() if suite.runner.is_called_once(target.benchmark)}
+    assert once == {"test_single_call", "test_options"}
+
+
+def test_a_files_imports_reach_both_sides_or_neither(tmp_path):
+    files = {
+        "perf/test_a.py": """
+            import os
+            os.environ["PRECISION"] = "half"
+            def test_crash(benchmark): os.environ["SIDE"] == "head" and os._exit(1)
+        """,
+        "perf/test_b.py": """
+            import os
+            def test_later(benchmark):
+                assert "PRECISION" not in os.environ
+                benchmark.pedantic(int)
+        """,
+    }
+    suite = suite_in(write(tmp_path, files), pytest=("perf",))
+    crash, later = targets(suite)
+    with pair(suite) as sides:
+        assert [measure(each, crash).state for each in sides] == [State.SKIPPED, State.FAILED]
+        assert measure_round(sides, later, [], 0.05).calls == 1
+
+
 def test_a_module_that_does_not_import_costs_only_its_own_cases(tmp_path):
     test = "def test_it(benchmark): benchmark(int)\n"
     files = {

@@ -10,7 +10,10 @@ from mlperf_track.measure.runners.base import files_under
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.settings import Config
 
-INI_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+PYTEST_FILES = (
+    *("conftest.py", "pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"),
+    *("pyproject.toml", "tox.ini", "setup.cfg"),
+)
 _WORD = r"(tests?|bench(es|marks?|marking)?|perf(ormance)?)"
 _TEST_FOLDER = re.compile(rf"(?i)((unit|micro|speed|integration|pytest|{_WORD})[_-]?)?{_WORD}")
 _TEST_FILE = re.compile(r"(test_.*|.*_test)\.py")
@@ -47,7 +50,7 @@ class SuiteFiles:
     def loose(self) -> set[Path]:
         """Tests, conftest files, pytest's settings and helpers, which may lie among the code under test."""
         folders = {folder for file in self.tests for folder in self._folders_above(file)}
-        settings = {folder / name for folder in folders for name in ("conftest.py", *INI_FILES)}
+        settings = {folder / name for folder in folders for name in PYTEST_FILES}
         helpers = {file for folder in folders for file in _helpers_in(folder, self.root)}
         named_tests = {file for file in self.tests if file in self.named or _TEST_FILE.fullmatch(file.name)}
         return {*named_tests, *helpers, *filter(Path.is_file, settings)}

@@ -1,5 +1,6 @@
 """Tests that use pytest-benchmark's or pytest-codspeed's fixture or marker."""
 
+import ast
 import os
 import shlex
 from functools import cached_property
@@ -49,6 +50,11 @@ class PytestRunner(Runner):
     def own_modules(self) -> set[str]:
         suite = self._suite
         return {path.stem for path in (*suite.folders, *suite.loose) if path.parent == suite.root}
+
+    def is_called_once(self, benchmark: Benchmark) -> bool:
+        """For `explain`, which must know before the test runs."""
+        calls = (node for node in ast.walk(ast.parse(benchmark.entry["code"])) if isinstance(node, ast.Call))
+        return any(map(_is_single_pedantic, calls))
 
     def suite_arguments(self, side: "Side") -> dict[str, Any]:
         if side not in self._arguments:
@@ -117,6 +123,13 @@ class PytestRunner(Runner):
         arguments = {"node_id": entry["node_id"], "module": entry["module"], "peak": entry.get("peak")}
         isolation = Isolation.FORKED if benchmark.is_timing else Isolation.FRESH
         return CasePlan(arguments, isolation, module=entry["module"])
+
+
+def _is_single_pedantic(call: ast.Call) -> bool:
+    single = {"rounds": "1", "iterations": "1", "warmup_rounds": "0", "setup": "None", "teardown": "None"}
+    given = {each.arg: ast.unparse(each.value) for each in call.keywords}
+    is_pedantic = isinstance(call.func, ast.Attribute) and call.func.attr == "pedantic"
+    return is_pedantic and all(given.get(name, value) == value for name, value in single.items())
 
 
 def _sweep(test: dict[str, Any], suffix: str) -> dict[str, Any]:

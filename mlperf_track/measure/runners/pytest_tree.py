@@ -7,13 +7,12 @@ import contextlib
 import itertools
 import os
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 
 from mlperf_track.history.command import GitError, run_git
 from mlperf_track.measure.envs.base import Installation
 from mlperf_track.measure.runners.base import files_under, is_left_out
-from mlperf_track.measure.runners.pytest_files import SuiteFiles
+from mlperf_track.measure.runners.pytest_files import PYTEST_FILES, SuiteFiles
 from mlperf_track.model.settings import Config
 
 # Data is copied, since a test may overwrite it. Past these limits it is linked.
@@ -48,7 +47,8 @@ class Tree:
 
     def _suite_folders(self) -> set[Path]:
         suite = self._suite
-        folders = suite.folders | suite.shared_folders
+        modules = set(self._installation.expected)
+        folders = {each for each in suite.folders | suite.shared_folders if modules != {each.name}}
         if self._runs_in_place:
             others = (path for path in self._tracked if path.suffix == ".py" and path not in suite.loose)
             has_other_code = any(folders.isdisjoint(path.parents) for path in others)
@@ -60,8 +60,10 @@ class Tree:
     def _touches_library(self, folder: Path) -> bool:
         if not folder.is_relative_to(self._suite.root):
             return False
-        names = {*folder.relative_to(self._suite.root).parts, *(child.stem for child in folder.iterdir())}
-        return not self._installation.expected or not names.isdisjoint({"src", *self._installation.expected})
+        modules = self._installation.expected
+        below = (path.name for path in self._tracked if folder in path.parents)
+        names = {name.removesuffix(".py") for name in (*folder.relative_to(self._suite.root).parts, *below)}
+        return not modules or not names.isdisjoint({"src", "setup", "pyproject.toml", *modules})
 
     def _merge(self, own: Path, commits: Path | None, *, in_package: bool) -> None:
         """Fill the place of the working tree's folder `own`. `commits` is the same folder of the commit."""
@@ -74,7 +76,9 @@ class Tree:
                 self._copy_all(path)
             elif not in_package and (installed := self._installed_as(path, other)):
                 self._place_library(path, installed)
-            elif path.is_dir():
+            elif self._is_inner_link(path) and path not in self._above_suite:
+                self._link(path, self.place_of(path.resolve()))
+            elif path.is_dir() or (other and other.is_dir() and not path.exists()):
                 self._place_folder(path, other, in_package=in_package)
             else:
                 self._place_file(path, other, in_package=in_package)
@@ -98,7 +102,7 @@ class Tree:
 
     def _place_folder(self, path: Path, other: Path | None, *, in_package: bool) -> None:
         is_untracked = other is None and path not in self._tracked and path not in self._above_suite
-        if is_untracked and self._is_large(path):
+        if (is_untracked and _is_large(path)) or (path.is_symlink() and path not in self._above_suite):
             self._link(path, path)
         else:
             self.place_of(path).mkdir(parents=True, exist_ok=True)
@@ -108,24 +112,27 @@ class Tree:
         is_code = path.suffix in _CODE
         # Beside code that runs where it lies, a file such as config.yaml is part of what is measured.
         if other and (is_code or in_package or self._runs_in_place or not path.exists()):
-            if not (path.name == "conftest.py" and not path.exists()):
+            if path.exists() or path.name not in PYTEST_FILES:
                 self._link(path, other)
         elif not is_code or not (in_package or (self.checkout and path in self._tracked)):
             self._copy(path)
 
     def _copy_all(self, path: Path) -> None:
-        if not path.is_dir():
+        holds_tests = path in self._above_suite or path in self._folders
+        if self._is_inner_link(path) and not holds_tests and path not in self._suite.loose:
+            self._link(path, self.place_of(path.resolve()))
+        elif not path.is_dir():
             self._copy(path)
-        elif path not in self._tracked and path not in self._above_suite and self._is_large(path):
+        elif not holds_tests and (path.is_symlink() or (path not in self._tracked and _is_large(path))):
             self._link(path, path)
         elif not is_left_out(path, self._config):
             self.place_of(path).mkdir(parents=True, exist_ok=True)
             for name in _names(path):
                 self._copy_all(path / name)
 
-    def _is_large(self, folder: Path) -> bool:
-        """A linked folder is taken for one: it may be a mounted data set, or lead back here."""
-        return folder.is_symlink() or any(itertools.islice(_files_below(folder), MOST_UNTRACKED_FILES, None))
+    def _is_inner_link(self, path: Path) -> bool:
+        """It could lead to the working tree's library."""
+        return path.is_symlink() and path.exists() and path.resolve().is_relative_to(self._suite.root)
 
     def _copy(self, file: Path) -> None:
         if not (file.is_file() and os.access(file, os.R_OK)):
@@ -149,8 +156,9 @@ def _names(folder: Path | None) -> list[str]:
     return []
 
 
-def _files_below(folder: Path) -> Iterator[str]:
-    return (name for _, _, names in os.walk(folder) for name in names)
+def _is_large(folder: Path) -> bool:
+    files = (name for _, _, names in os.walk(folder) for name in names)
+    return any(itertools.islice(files, MOST_UNTRACKED_FILES, None))
 
 
 def _tracked_paths(root: Path) -> set[Path]:

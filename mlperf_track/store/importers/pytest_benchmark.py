@@ -19,6 +19,7 @@ from mlperf_track.store.importers.source import (
 )
 from mlperf_track.store.result_file import Cell
 
+PYTEST_BENCHMARK_ENV = "pytest-benchmark-"  # starts the name of an imported environment
 # Half the 99% interval of a median is this many interquartile ranges over √n, for normal noise: 2.576 × 1.253 / 1.349.
 _MEDIAN_INTERVAL = 2.393
 
@@ -94,7 +95,7 @@ def _testbed(info: _Machine) -> Testbed:
     }
     python = ".".join(info.python_version.split(".")[:2])
     flavour = "py" if info.python_implementation == "CPython" else info.python_implementation.lower()
-    env_name = as_folder_name(f"pytest-benchmark-{flavour}{python}")
+    env_name = as_folder_name(f"{PYTEST_BENCHMARK_ENV}{flavour}{python}")
     return Testbed({key: value for key, value in machine.items() if value}, env_name, python)
 
 
