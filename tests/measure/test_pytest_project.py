@@ -53,7 +53,7 @@ def test_a_case_continues_its_imported_series_after_a_break(project, tmp_path, m
         "benchmarks": [{"name": "test_work[a.b c]", "fullname": CASE, "stats": {"median": 0.002}}],
     }
     (tmp_path / "saved.json").write_text(json.dumps(saved))
-    project.track("run", "main", "--pytest", "perf")
+    project.track("run", "main~1..main", "--pytest", "perf")
     project.track("import", tmp_path / "saved.json")
     monkeypatch.chdir(project.repo)
     (lane,) = load_timeline(open_project()).lanes

@@ -69,7 +69,9 @@ class Session:
         """By node id. Raises Skipped, or what importing the file or a conftest above it raised."""
         os.chdir(self._folder)
         if module in self._files and module not in self._items:
-            items = list(filter(self._is_chosen, self._session.genitems(self._files[module])))
+            file = self._files[module]
+            children = file.ihook.pytest_make_collect_report(collector=file).result  # plugins have seen its start
+            items = [item for child in children for item in self._session.genitems(child) if self._is_chosen(item)]
             config = self._session.config
             config.hook.pytest_collection_modifyitems(session=self._session, config=config, items=items)
             self._items[module] = {item.nodeid: item for item in items}
