@@ -172,7 +172,10 @@ def open_project(
     """The config's own project, or another history measured with the same cases."""
     if repo is not None and releases is not None:
         raise TrackError("--repo and --releases each name a history: pass only one")
-    loaded = find_config(config, has_runner=suite.has_runner)
+    return project_of(find_config(config, has_runner=suite.has_runner), repo, releases, suite)
+
+
+def project_of(loaded: Config, repo: str | None, releases: str | None, suite: SuiteChoice) -> Project:
     loaded = replace(loaded, settings=suite.applied_to(loaded.settings, loaded.folder))
     cli_args = ["--config", str(loaded.path)] if loaded.path else []
     if releases is not None:

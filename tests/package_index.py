@@ -13,14 +13,14 @@ from urllib.parse import unquote
 JSON_TYPE = "application/vnd.pypi.simple.v1+json"
 
 
-def wheel_bytes(name, version, files, requires=()):
+def wheel_bytes(name, version, files, requires=(), metadata=""):
     from mlperf_track.measure.envs.wheels import write_wheel
 
     info = f"{name}-{version}.dist-info"
     needs = "".join(f"Requires-Dist: {line}\n" for line in requires)
     files = {
         **files,
-        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}",
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}{metadata}",
         f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
     }
     with tempfile.TemporaryDirectory() as folder:
@@ -38,11 +38,13 @@ class Index:
         self.server.index = self
         self.url = f"http://127.0.0.1:{self.server.server_port}/simple"
 
-    def publish(self, name, version, source="", *, requires=(), day=1, tag="py3-none-any", files=None, **fields):
+    def publish(
+        self, name, version, source="", *, requires=(), day=1, tag="py3-none-any", files=None, metadata="", **fields
+    ):
         """`fields` are PEP 691's, such as `yanked` or `requires_python`. Publishing again replaces the file."""
         filename = f"{name}-{version}-{tag}.whl"
         sources = {f"{name}/__init__.py": f"VERSION = {version!r}\n{source}", **(files or {})}
-        self.wheels[filename] = wheel_bytes(name, version, sources, requires)
+        self.wheels[filename] = wheel_bytes(name, version, sources, requires, metadata)
         self.packages.setdefault(name, {})[filename] = {
             "filename": filename,
             "url": f"/files/{filename}",

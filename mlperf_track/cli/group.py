@@ -12,6 +12,7 @@ from mlperf_track.model.errors import TrackError
 
 # In the order of the help page. Imported on demand, so that one command doesn't pay for the others' libraries.
 COMMANDS = (
+    "blame",
     "init",
     "doctor",
     "walk",

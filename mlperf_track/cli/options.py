@@ -71,7 +71,7 @@ def measuring_options(command: Command) -> Command:
     """Turn --size, --budget and, where the command has them, --threshold, --retry and --scheduler into `options`."""
 
     @size_option
-    @click.option("--budget", type=Duration(), help="Start no new measurement after this long, such as 30m.")
+    @budget_option
     @functools.wraps(command)
     def with_options(
         size: str | None, budget: float | None, threshold: float | None = None, retry: bool = False, **rest: Any
@@ -92,6 +92,7 @@ def exit_for_regression() -> None:
 config_option = click.option(
     "--config", type=click.Path(path_type=Path), help="The config file.  [default: asv.conf.json]"
 )
+budget_option = click.option("--budget", type=Duration(), help="Start no new measurement after this long, such as 30m.")
 size_option = click.option(
     "--size", type=click.Choice(SIZES), help=f"Which cases.  [default: ${SIZE_VARIABLE} or quick]"
 )

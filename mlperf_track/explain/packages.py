@@ -1,51 +1,45 @@
-"""Where several packages moved together, measure each one's part."""
+"""Where several packages moved together, find the one that carries each change."""
 
-import logging
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
-from packaging.utils import canonicalize_name
-
-from mlperf_track.explain.recording import both_sides
-from mlperf_track.measure import paired
-from mlperf_track.measure.envs.base import Overrides
+from mlperf_track.explain.package_search import PackageHistory, package_history
 from mlperf_track.measure.envs.library import builds_library
-from mlperf_track.measure.jobs import CompareJob
 from mlperf_track.measure.session import Session
 from mlperf_track.measure.suite import Target
-from mlperf_track.model.benchmarks import Case
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import Comparison, Difference, Explanation, Verdict
+from mlperf_track.model.findings import Difference, Explanation
+from mlperf_track.report.reasons import why_unresolved
+from mlperf_track.search.spans import change_in
+from mlperf_track.search.steps import Steps
 
-log = logging.getLogger(__name__)
-
-MOST_TRIALS = 6  # each is a paired comparison
 CARRIES = 0.5  # of the change, on a log scale
+FEW_GROUPS = 3  # measuring each of so few costs no more than bisecting them
 
 
 def weigh_packages(session: Session, found: Sequence[Explanation], targets: Sequence[Target]) -> list[Explanation]:
     """For explanations of the same two commits."""
-    results = {explanation.case: explanation for explanation in found}
-    changed = [each for each in found if each.evidence and each.evidence.verdict.differs and each.evidence.speedup]
+    changed = {each.case: each.evidence for each in found if each.evidence and each.evidence.verdict.differs}
     # A lone package is the whole difference, unless the library's own code changed beside it.
-    if not changed or len(changed[0].dependencies) < (1 if builds_library(session.project) else 2):
+    if not changed or len(found[0].dependencies) < (1 if builds_library(session.project) else 2):
         return list(found)
-    cases = {explanation.case for explanation in changed}
-    wanted = [target for target in targets if target.case in cases]
-    inseparable: dict[Case, list[str]] = {case: [] for case in cases}
-    for package in _worth_trying(changed):
+    wanted = {target.case: target for target in targets if target.case in changed}
+    try:
         if not session.options.budget.left:
-            break
-        alone = _measure_alone(session, changed[0].base, changed[0].head, package, wanted)
-        for case in cases:
-            if case not in alone:
-                inseparable[case].append(package.name)
-            elif alone[case].verdict.differs or alone[case].verdict is Verdict.SAME:
-                results[case] = _with_speedup(results[case], package, alone[case].speedup)
-    for case, names in inseparable.items():
-        results[case] = replace(results[case], notes=(*results[case].notes, *_notes(results[case], names)))
-    return list(results.values())
+            raise TrackError("the budget is spent")
+        history = package_history(session, found[0].base, found[0].head)
+        if len(history.groups) < 2:
+            raise TrackError("their requirements let them move only together")
+        if len(history.groups) <= FEW_GROUPS:
+            pairs = dict.fromkeys(pairwise(history.commits), tuple(wanted.values()))
+            history.session.comparer.compare(pairs, session.options.budget)
+        steps = history.search([(target, change_in(changed[case])) for case, target in wanted.items()])
+    except TrackError as error:
+        note = f"No package was measured alone: {error}."
+        return [replace(each, notes=(*each.notes, note)) if each.case in changed else each for each in found]
+    return [_weighed(each, wanted[each.case], history, steps) if each.case in wanted else each for each in found]
 
 
 def responsible_packages(explanation: Explanation) -> list[Difference]:
@@ -56,51 +50,30 @@ def responsible_packages(explanation: Explanation) -> list[Difference]:
     return [each for each in explanation.dependencies if math.log(each.speedup or 1) / math.log(whole) >= CARRIES]
 
 
-def _package_of(file: str) -> str:
-    """A guess from the top-level module, good enough to order the trials by."""
-    return canonicalize_name(file.partition("/")[0].partition(".")[0])
+def _weighed(explanation: Explanation, target: Target, history: PackageHistory, steps: Steps) -> Explanation:
+    comparer = history.session.at_thresholds({}).comparer  # a new one sees all that the search has stored
+    known = (comparer.known(before, after, target) for before, after in pairwise(history.commits))
+    results = [*zip(history.groups, known, strict=True)]
+    results += ((tuple(history.moved_in(step)), step.evidence) for step in steps.found if step.target == target)
+    alone = {group[0]: each.speedup for group, each in results if len(group) == 1 and each and each.verdict.decides}
+    packages = tuple(replace(each, speedup=alone.get(each.name)) for each in explanation.dependencies)
+    weighed = replace(explanation, dependencies=packages)
+    return replace(weighed, notes=(*weighed.notes, *_notes(weighed, history, steps)))
 
 
-def _worth_trying(changed: Sequence[Explanation]) -> list[Difference]:
-    """First the packages whose functions changed. Of many, those that merely came or went are passed over."""
-    moved = changed[0].dependencies
-    seen = {_package_of(name) for each in changed for change in each.functions for name in (change.file, change.native)}
-    if len(moved) > MOST_TRIALS:
-        moved = tuple(each for each in moved if (each.before and each.after) or each.name in seen)
-    return sorted(moved, key=lambda package: package.name not in seen)[:MOST_TRIALS]
-
-
-def _measure_alone(
-    session: Session, base: str, head: str, package: Difference, targets: Sequence[Target]
-) -> dict[Case, Comparison]:
-    """Move it forward on the base or, where that doesn't run, hold it back on the head."""
-    log.info("Measuring %s alone", package.name)
-    attempts: tuple[tuple[str, Overrides, Overrides], ...] = (
-        (base, {}, {package.name: package.after}),
-        (head, {package.name: package.before}, {}),
-    )
-    results: dict[Case, Comparison] = {}
-    for commit, *overrides in attempts:
-        if not (left := tuple(target for target in targets if target.case not in results)):
-            break
-        try:
-            with both_sides(session.local, (commit, commit), overrides) as sides:
-                job = CompareJob(commit, commit, left, session.thresholds, session.options.budget.left)
-                results |= {result.case: result for result in paired.compare(sides, job) if not result.unusable}
-        except TrackError as error:
-            log.debug("%s can't be moved alone: %s", package.name, error)
-    return results
-
-
-def _with_speedup(explanation: Explanation, package: Difference, speedup: float | None) -> Explanation:
-    dependencies = (replace(each, speedup=speedup) if each == package else each for each in explanation.dependencies)
-    return replace(explanation, dependencies=tuple(dependencies))
-
-
-def _notes(explanation: Explanation, inseparable: Sequence[str]) -> Iterator[str]:
-    if names := [package.name for package in responsible_packages(explanation)]:
-        yield f"Moved alone, {' or '.join(names)} carries the change."
-    elif any(package.speedup for package in explanation.dependencies):
-        yield "No package that was measured alone carries most of the change."
-    if inseparable:
-        yield f"Not measured alone, as the case doesn't run without the other moves: {', '.join(inseparable)}."
+def _notes(explanation: Explanation, history: PackageHistory, steps: Steps) -> Iterator[str]:
+    own = [step for step in steps.found if step.target.case == explanation.case]
+    carrying = [history.moved_in(step) for step in own]
+    for names in carrying:
+        how_much = "the change" if len(carrying) == 1 else "a part of the change"
+        if len(names) == 1:
+            yield f"Moved alone, {names[0]} carries {how_much}."
+        else:
+            yield f"Together, these carry {how_much}, and don't install or run apart: {', '.join(names)}."
+    left_open = [each for each in steps.unresolved if each.case == explanation.case]
+    for each in left_open:
+        groups = history.groups[history.commits.index(each.good) : history.commits.index(each.bad)]
+        yield f"Not told apart, as {why_unresolved(each)}: {', '.join(name for group in groups for name in group)}."
+    named = {name for names in carrying for name in names}
+    if not left_open and any(each.speedup is None and each.name not in named for each in explanation.dependencies):
+        yield "The packages without a figure were moved in groups, which left the change to those named."

@@ -11,16 +11,19 @@ from pathlib import Path
 from mlperf_track.explain import differences
 from mlperf_track.explain.outputs import compare_outputs
 from mlperf_track.explain.packages import weigh_packages
+from mlperf_track.explain.parts import changed_allocations, changed_modules
 from mlperf_track.explain.ranking import explained_share, rank_edited, rank_operators
 from mlperf_track.explain.recording import Recording, at_last_look, both_sides, record
 from mlperf_track.explain.source import trace_to_source
 from mlperf_track.explain.stacks import merged_frames
+from mlperf_track.measure.process import CaseFailed
 from mlperf_track.measure.progress import Budget
 from mlperf_track.measure.session import Session
 from mlperf_track.measure.suite import Target
 from mlperf_track.measure.turns import Sides
-from mlperf_track.model.benchmarks import Commit
+from mlperf_track.model.benchmarks import Benchmark, Commit
 from mlperf_track.model.errors import TrackError
+from mlperf_track.model.failure_text import FailureText
 from mlperf_track.model.findings import Comparison, Explanation, Stop
 from mlperf_track.project import Project
 from mlperf_track.report.reasons import reason_of
@@ -29,6 +32,7 @@ log = logging.getLogger(__name__)
 
 MOST_FUNCTIONS = 50
 LITTLE = 0.5  # of the change
+UNSEEN_ALLOCATIONS = "tracemalloc sees no such change: the memory is held by compiled code, or was before the call."
 
 
 @dataclass(frozen=True)
@@ -36,9 +40,10 @@ class Depth:
     """How far to go. The default is for a command whose main job is another."""
 
     patience: float = 20.0  # seconds after which doubtful functions get no more rounds
-    packages: bool = False  # measure each moved package alone
+    packages: bool = False  # bisect the packages that moved
     source: bool = False  # bisect the repository behind a release
     source_repo: str | None = None
+    stacks: bool = True  # for the site's flame graph
 
 
 def explain_pair(
@@ -54,10 +59,11 @@ def explain_pair(
     what = evidence[0][0].case.label if len(evidence) == 1 else f"{len(evidence)} cases"
     log.info("Explaining %s against %s: %s", head.name, base.name, what)
     found = _keep(session, _examine(session, base, head, evidence, depth), (), keep)
+    targets = [target for target, _ in evidence]
     if depth.packages:
-        found = _keep(session, weigh_packages(session, found, [target for target, _ in evidence]), found, keep)
+        found = _keep(session, weigh_packages(session, found, targets), found, keep)
     if depth.source:
-        found = _keep(session, trace_to_source(session.project, found, session.options, depth.source_repo), found, keep)
+        found = _keep(session, trace_to_source(session, found, targets, depth.source_repo), found, keep)
     return found
 
 
@@ -76,8 +82,8 @@ def _examine(
         return [_out_of_time(each) for each in blank]
     obstacles = {target.case: _obstacle(session, target, comparison) for target, comparison in evidence}
     recordings = {
-        target.case: Recording(target, (comparison.before or 1, comparison.after or 1), comparison.verdict.differs)
-        for target, comparison in evidence
+        target.case: Recording(target, (each.before or 1, each.after or 1), each.verdict.differs, depth.stacks)
+        for target, each in evidence
         if not obstacles[target.case]
     }
     identical = session.environment.content_key(base.hash) == session.environment.content_key(head.hash)
@@ -88,14 +94,41 @@ def _examine(
             packages = tuple(differences.moved_packages(session.project, sides))
             stored = differences.moved_in_stored_runs(session, base.hash, head.hash, sides)
             blank = [replace(each, dependencies=packages, system=tuple(stored)) for each in blank]
-            return [
+            found = [
                 _conclude(session.project, each, recordings[each.case], sides, identical)
                 if each.case in recordings
                 else replace(each, notes=(f"Not profiled: {obstacles[each.case]}.",))
                 for each in blank
             ]
+            return [_with_parts(session, sides, *each) for each in zip(found, evidence, strict=True)]
     except (TrackError, OSError) as error:
         return [replace(each, notes=(f"Not explained: {error}",)) for each in blank]
+
+
+def _with_parts(
+    session: Session, sides: Sides, explanation: Explanation, evidence: tuple[Target, Comparison]
+) -> Explanation:
+    target, comparison = evidence
+    if not (comparison.verdict.differs and comparison.rounds and session.options.budget.left):
+        return explanation
+    try:
+        if comparison.is_import and explanation.profiled:
+            return replace(explanation, modules=changed_modules(sides, target, comparison))
+        if _is_host_peak(session, target):
+            allocations = changed_allocations(sides, target, comparison)
+            notes = () if allocations else (UNSEEN_ALLOCATIONS,)
+            return replace(explanation, allocations=allocations, profiled=bool(allocations), notes=notes)
+    except CaseFailed as error:
+        return replace(explanation, notes=(*explanation.notes, f"Not traced: {FailureText.parse(str(error)).summary}"))
+    return explanation
+
+
+def _is_host_peak(session: Session, target: Target) -> bool:
+    """And of a call that runs in the worker, as one that could be profiled does."""
+    entry = target.benchmark.entry
+    if entry.get("type") != "peakmemory" or entry.get("peak") == "device":
+        return False
+    return not session.local.suite.runner.why_not_profiled(Benchmark({**entry, "type": "time"}))
 
 
 def _out_of_time(explanation: Explanation) -> Explanation:

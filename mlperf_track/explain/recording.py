@@ -13,7 +13,6 @@ from typing import Any
 from mlperf_track.explain.profiles import Round, from_entries, from_operators, typical
 from mlperf_track.explain.ranking import Ranking, Scale, rank_functions
 from mlperf_track.explain.stacks import Stacks, sample_stacks
-from mlperf_track.measure.envs.base import Overrides
 from mlperf_track.measure.local import LocalExecutor
 from mlperf_track.measure.process import CaseFailed, CaseSkipped
 from mlperf_track.measure.progress import Budget, Ticker
@@ -41,6 +40,7 @@ class Recording:
     target: Target
     seconds: Pair  # of one unprofiled call
     differs: bool  # paired measurement is sure of a change
+    wants_stacks: bool = True
     functions: list[Round] = field(default_factory=list)
     operators: list[Round] = field(default_factory=list)
     outputs: tuple[list[Any], list[Any]] = field(default_factory=lambda: ([], []))
@@ -66,14 +66,12 @@ def at_last_look(rounds: list[Round]) -> list[Round]:
 
 
 @contextlib.contextmanager
-def both_sides(
-    local: LocalExecutor, commits: Sequence[str], overrides: Sequence[Overrides] = ({}, {})
-) -> Iterator[Sides]:
+def both_sides(local: LocalExecutor, commits: Sequence[str]) -> Iterator[Sides]:
     """Raises BuildError."""
     sides = {}
     with contextlib.ExitStack() as stack:
         for slot, index in sorted(zip(local.slots(*commits), (0, 1), strict=True)):
-            installation = stack.enter_context(local.environment.install(commits[index], slot, overrides[index]))
+            installation = stack.enter_context(local.environment.install(commits[index], slot))
             sides[index] = stack.enter_context(Side(installation, local.suite))
         yield sides[0], sides[1]
 
@@ -213,7 +211,7 @@ def _record_operators(sides: Sides, recording: Recording) -> bool:
 
 def _record_stacks(sides: Sides, recording: Recording) -> bool:
     """Once, and last in its round, so that it disturbs no profile. Returns whether the workers are still fit."""
-    if recording.stacks or recording.stack_failure or not recording.differs:
+    if recording.stacks or recording.stack_failure or not (recording.differs and recording.wants_stacks):
         return True
     try:
         stacks = []

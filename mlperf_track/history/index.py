@@ -101,8 +101,9 @@ def _supported_tags(python: Version) -> set[tags.Tag]:
 
 
 def _installs(file: DistributionPackage, python: Version, from_wheel: bool) -> bool:
+    newest_patch = python if len(python.release) > 2 else Version(f"{python.major}.{python.minor}.99")
     try:
-        if python not in SpecifierSet(file.requires_python or ""):
+        if newest_patch not in SpecifierSet(file.requires_python or ""):
             return False
         if file.package_type == "sdist":
             return not from_wheel

@@ -4,6 +4,7 @@ Each release is a parentless commit that depends on nothing but its name, versio
 put them in version order, so no hash changes when a release appears between two others.
 """
 
+import functools
 import hashlib
 import logging
 import re
@@ -56,7 +57,7 @@ class ReleaseRepository(Repository):
         return super().git(*_IN_ORDER, *arguments, stdin=stdin, env=env, exact=exact)
 
     def commits(self, range: str | None = None) -> list[Commit]:
-        admits = self.requirement.specifier.contains
+        admits = functools.partial(self.requirement.specifier.contains, prereleases=True)
         return [commit for commit in super().commits(range) if any(map(admits, commit.tags))]
 
     def hashes(self, range: str | None = None) -> list[str]:
@@ -122,10 +123,14 @@ def _left_out(releases: Sequence["Release"]) -> str:
     return "; ".join(parts)
 
 
+def create_bare(path: Path) -> None:
+    options = "--quiet", "--bare", "--template=", "--object-format=sha1", f"--initial-branch={BRANCH}"
+    run_git(path, "init", *options, env={"GIT_DEFAULT_REF_FORMAT": "files"})
+
+
 def _generate(path: Path, package: str, releases: Sequence["Release"], stored: Mapping[str, int]) -> None:
     if not is_generated(path):
-        options = "--quiet", "--bare", "--template=", "--object-format=sha1", f"--initial-branch={BRANCH}"
-        run_git(path, "init", *options, env={"GIT_DEFAULT_REF_FORMAT": "files"})
+        create_bare(path)
         run_git(path, "config", "core.useReplaceRefs", "true")  # for asv, whatever the user's own setting
     hashes, imports = _tags(path), []
     for release in releases:

@@ -222,6 +222,20 @@ class FunctionChange:
         return (self.after or 0.0) - (self.before or 0.0)
 
 
+@dataclass(frozen=True)
+class PartChange:
+    """The seconds of importing one module, or the bytes that one function holds at the peak."""
+
+    name: str
+    place: str  # the module's importer, or the function's file and line
+    before: float | None  # None where that side has none
+    after: float | None
+
+    @property
+    def difference(self) -> float:
+        return (self.after or 0.0) - (self.before or 0.0)
+
+
 class Frame(NamedTuple):
     """A function under one stack of callers. Pairs are of the base and the head. A tuple is stored compactly."""
 
@@ -265,6 +279,8 @@ class Explanation:
     cut_short: bool = False  # by the budget. It isn't stored, so that a later command tries again
     edited: tuple[FunctionChange, ...] = ()  # functions whose code changed, with the time of all that they call
     stacks: tuple[Frame, ...] = ()  # callers first, from the timed call down
+    modules: tuple[PartChange, ...] = ()  # for an import; the largest change first
+    allocations: tuple[PartChange, ...] = ()  # for a peak of memory
 
 
 @dataclass(frozen=True)

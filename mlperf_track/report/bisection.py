@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from mlperf_track.model.benchmarks import Commit
-from mlperf_track.model.findings import Bisection, Culprit, FirstFailure, Unresolved
+from mlperf_track.model.findings import Bisection, Comparison, Culprit, FirstFailure, Unresolved
 from mlperf_track.report.comparisons import comparison_json, figures
 from mlperf_track.report.reasons import why_unresolved
 from mlperf_track.report.text import counted, escape_markdown, fit_to_limit, json_text, markdown_commit, one_line
@@ -13,7 +13,7 @@ from mlperf_track.report.text import counted, escape_markdown, fit_to_limit, jso
 
 def render_bisection(found: Bisection, output_format: str, commit_url: str = "") -> str:
     if output_format == "json":
-        culprits = [_culprit_json(culprit) for culprit in found.culprits]
+        culprits = [culprit_json(culprit) for culprit in found.culprits]
         report = {"verdict": found.verdict, "culprits": culprits, "unresolved": unresolved_json(found.unresolved)}
         return json_text(report | {"failures": [_failure_json(failure) for failure in found.failures]})
     if output_format == "table":
@@ -55,17 +55,19 @@ def _failure_json(failure: FirstFailure) -> dict[str, Any]:
     }
 
 
-def _culprit_json(culprit: Culprit) -> dict[str, Any]:
-    evidence = comparison_json(culprit.evidence)
+def culprit_json(culprit: Culprit) -> dict[str, Any]:
     return {
-        "benchmark": evidence.pop("benchmark"),
+        **evidence_json(culprit.evidence),
         "commit": culprit.commit.hash,
         "previous_commit": culprit.evidence.base,
         "tags": culprit.commit.tags,
-        "kind": culprit.evidence.verdict.kind.value,
         "merged_by": culprit.merged_by and culprit.merged_by.hash,
-        **{key: value for key, value in evidence.items() if key != "verdict"},
     }
+
+
+def evidence_json(evidence: Comparison) -> dict[str, Any]:
+    shown = {key: value for key, value in comparison_json(evidence).items() if key != "verdict"}
+    return shown | {"kind": evidence.verdict.kind.value}
 
 
 def _lines(found: Bisection, text: Callable[[str], str], link: Callable[[Commit], str], bullet: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from rich.console import RenderableType
@@ -58,6 +59,8 @@ def explanation_json(explanation: Explanation) -> dict[str, Any]:
         "explained_share": explanation.explained_share,
         "edited": list(map(_function_json, explanation.edited)),
         "operators": list(map(_function_json, explanation.operators)),
+        "modules": list(map(asdict, explanation.modules)),
+        "allocations": list(map(asdict, explanation.allocations)),
         "dependencies": [{**_difference_json(each), "speedup": each.speedup} for each in explanation.dependencies],
         "system": list(map(_difference_json, explanation.system)),
         "output_changed": explanation.output_changed,
@@ -101,7 +104,12 @@ def _name(explanation: Explanation, beside: Sequence[Explanation]) -> str:
 def _terminal(explanation: Explanation, beside: Sequence[Explanation]) -> Iterator[RenderableType]:
     yield ""
     yield terminal_line(_name(explanation, beside), style="bold")
-    yield from (terminal_line(text, 2) for text in (measured(explanation.evidence), *findings(explanation)) if text)
+    yield from (terminal_line(text, 2) for text in [measured(explanation.evidence)] if text)
+    yield from terminal_details(explanation)
+
+
+def terminal_details(explanation: Explanation) -> Iterator[RenderableType]:
+    yield from (terminal_line(text, 2) for text in findings(explanation))
     for section in sections(explanation):
         table = Table(box=None, pad_edge=False)
         table.add_column(Text(section.title), overflow="fold")
@@ -121,7 +129,11 @@ def _terminal(explanation: Explanation, beside: Sequence[Explanation]) -> Iterat
 
 
 def _markdown(explanation: Explanation) -> str:
-    blocks = [short_markdown(text) for text in (measured(explanation.evidence), *findings(explanation)) if text]
+    return "\n\n".join(filter(None, [short_markdown(measured(explanation.evidence)), markdown_details(explanation)]))
+
+
+def markdown_details(explanation: Explanation) -> str:
+    blocks = list(map(short_markdown, findings(explanation)))
     for section in sections(explanation):
         lines = [markdown_header((section.title, *section.columns), section.columns)]
         for (name, *cells), remarks in zip(section.rows, section.remarks, strict=True):

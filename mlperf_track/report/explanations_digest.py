@@ -1,10 +1,11 @@
 """What a report of an explanation says, whatever its format. All text here is plain and unescaped."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from mlperf_track.model.findings import Comparison, Difference, Explanation, FunctionChange
+from mlperf_track.model.findings import Comparison, Difference, Explanation, FunctionChange, PartChange
+from mlperf_track.model.units import BYTES, format_value
 from mlperf_track.report.text import format_interval, format_levels, format_speedup, shorten
 
 MOST_FUNCTIONS = 8
@@ -28,15 +29,17 @@ def summary(explanation: Explanation | None) -> str:
     if explanation is None:
         return ""
     parts = [f"from {each.hash[:8]} ({shorten(each.subject, 60)})" for each in explanation.source_commits[:2]]
-    if functions := explanation.functions:
+    if named := explanation.modules or explanation.allocations:
+        parts.append(f"{'importing' if explanation.modules else 'allocated in'} {named[0].name}")
+    elif functions := explanation.functions:
         top, others = functions[0], len(functions) - 1
         share = "" if explanation.explained_share is None else f", {_percent(explanation.explained_share)} explained"
         parts.append(f"{top.name} {_signed(top.difference)} per op" + f" and {others} more" * (others > 0) + share)
     elif explanation.explained_share is not None:
         parts.append("no function stands out")
     if moved := explanation.dependencies:
-        named = " ".join(filter(None, (moved[0].name, moved[0].before, "→", moved[0].after or "absent")))
-        parts.append(named if len(moved) == 1 else f"{len(moved)} packages moved")
+        first = " ".join(filter(None, (moved[0].name, moved[0].before, "→", moved[0].after or "absent")))
+        parts.append(first if len(moved) == 1 else f"{len(moved)} packages moved")
     parts += ["the output changed"] * bool(explanation.output_changed)
     return f"Why: {'; '.join(parts)}" if parts else ""
 
@@ -55,7 +58,7 @@ def measured(evidence: Comparison | None) -> str:
 def findings(explanation: Explanation) -> Iterator[str]:
     for commit in explanation.source_commits:
         yield f"Caused by {commit.hash[:10]} in the library's repository: {commit.subject}"
-    if explanation.profiled and not explanation.functions:
+    if explanation.profiled and not (explanation.functions or explanation.modules or explanation.allocations):
         yield "No function's own time changed beyond the noise."
 
 
@@ -63,6 +66,8 @@ def sections(explanation: Explanation) -> list[Section]:
     share = explanation.explained_share
     explained = "" if share is None else f", explaining {_percent(share)} of the change"
     parts = (
+        _parts("Time to import", explanation.modules, format_seconds),
+        _parts("Allocated at the peak", explanation.allocations, lambda size: format_value(size, BYTES)),
         _times(f"Own time per operation{explained}", explanation.functions, MOST_FUNCTIONS),
         _times("Edited functions, with all that they call", explanation.edited, MOST_OTHERS),
         _times("torch operators", explanation.operators, MOST_OTHERS),
@@ -78,8 +83,8 @@ def _times(title: str, changes: Sequence[FunctionChange], most: int) -> Section:
     opposite = [change for change in changes if change.difference * changes[0].difference < 0]
     shown = dict.fromkeys([*changes[:most], *opposite[:1]])
     for change in shown:
-        before = "new" if change.before is None else _duration(change.before)
-        after = "gone" if change.after is None else _duration(change.after)
+        before = "new" if change.before is None else format_seconds(change.before)
+        after = "gone" if change.after is None else format_seconds(change.after)
         rows.append([change.name, before, after, _signed(change.difference)])
         calls = [
             f"{count:,.0f}" if count >= 100 else f"{count:.3g}" for count in (change.calls_before, change.calls_after)
@@ -88,6 +93,21 @@ def _times(title: str, changes: Sequence[FunctionChange], most: int) -> Section:
         file = change.file + " (changed)" * change.touched
         details = (file, change.native and f"in {change.native}", f"{calls[0]} → {calls[1]} calls" * recounted)
         remarks.append(list(filter(None, details)))
+    return Section(title, ("Before", "After", "Change"), rows, remarks, _more(len(changes) - len(shown)))
+
+
+def _parts(title: str, changes: Sequence[PartChange], show: Callable[[float], str]) -> Section:
+    shown = changes[:MOST_FUNCTIONS]
+    rows = [
+        [
+            each.name,
+            "new" if each.before is None else show(each.before),
+            "gone" if each.after is None else show(each.after),
+            ("-" if each.difference < 0 else "+") + show(abs(each.difference)),
+        ]
+        for each in shown
+    ]
+    remarks = [[each.place] if each.place else [] for each in shown]
     return Section(title, ("Before", "After", "Change"), rows, remarks, _more(len(changes) - len(shown)))
 
 
@@ -116,10 +136,10 @@ def _percent(share: float) -> str:
 
 
 def _signed(seconds: float) -> str:
-    return ("-" if seconds < 0 else "+") + _duration(abs(seconds))
+    return ("-" if seconds < 0 else "+") + format_seconds(abs(seconds))
 
 
-def _duration(seconds: float) -> str:
+def format_seconds(seconds: float) -> str:
     rounded = float(f"{seconds:.3g}")
     unit, size = next(((u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if rounded >= s), ("ns", 1e-9))
     return f"{rounded / size:,.0f} {unit}" if rounded / size >= 99.95 else f"{rounded / size:#.3g} {unit}"

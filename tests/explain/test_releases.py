@@ -4,10 +4,11 @@ import json
 
 import pytest
 
-from mlperf_track.explain.source import release_tag
+from mlperf_track.explain.tags import release_tag
 from mlperf_track.history.git import Repository
 from mlperf_track.model.errors import TrackError
 from tests import toy
+from tests.blame.library import BACKEND, PYPROJECT
 
 # Values that no clock disturbs keep the many comparisons short.
 SUITE = """
@@ -15,19 +16,6 @@ SUITE = """
 
     def track_seconds(): return toy.seconds()
     track_seconds.unit = "seconds"
-"""
-# An in-tree backend, since the index on loopback holds no build tool.
-PYPROJECT = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
-BACKEND = """\
-import zipfile
-
-def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
-    with zipfile.ZipFile(f"{wheel_directory}/toy-0-py3-none-any.whl", "w") as wheel:
-        wheel.write("toy/__init__.py")
-        wheel.writestr("toy-0.dist-info/METADATA", "Metadata-Version: 2.1\\nName: toy\\nVersion: 0\\n")
-        wheel.writestr("toy-0.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
-        wheel.writestr("toy-0.dist-info/RECORD", "")
-    return "toy-0-py3-none-any.whl"
 """
 
 

@@ -1,6 +1,7 @@
 """Reads what is installed, and picks the files that prove it."""
 
 import base64
+import contextlib
 import re
 import sys
 from collections.abc import Collection, Iterable, Mapping
@@ -8,6 +9,7 @@ from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
 from installer.records import Hash, parse_record_file
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 _PROOF_FILES = 4
@@ -20,6 +22,28 @@ def installed(folders: Iterable[str | Path]) -> dict[str, Distribution]:
     for distribution in distributions(path=[str(folder) for folder in folders]):
         if name := _header(distribution, "Name"):
             found.setdefault(canonicalize_name(name), distribution)
+    return found
+
+
+def in_environment(python: Path) -> dict[str, Distribution]:
+    return installed(python.parent.parent.glob("lib/*/site-packages"))
+
+
+def marker_values(python: str) -> dict[str, str]:
+    """Those that differ between our Python and that version of it, such as `3.12`."""
+    if not (version := re.match(r"(\d+\.\d+)(\.\d+)?", python)):
+        return {}
+    return {"python_version": version[1], "python_full_version": version[1] + (version[2] or ".99")}
+
+
+def requirements_of(distribution: Distribution, python: str) -> list[Requirement]:
+    """Those that apply on that version of Python, with no extra."""
+    found = []
+    for line in distribution.requires or ():
+        with contextlib.suppress(ValueError):  # old uploads have lines that no longer parse
+            requirement = Requirement(line)
+            if requirement.marker is None or requirement.marker.evaluate({**marker_values(python), "extra": ""}):
+                found.append(requirement)
     return found
 
 

@@ -72,17 +72,17 @@ def _warn_of_ignored(settings: Mapping[str, Any]) -> None:
 
 
 def _require_python(version: str) -> str:
-    if not (executable := _find_python(version)):
+    if not (executable := find_python(version)):
         raise TrackError(f"Python {version} is not installed here: `uv python install {version}` adds it")
     return executable
 
 
 def _virtual_specs(project: Project, configured: str, entries: list[MatrixEntry]) -> list[Spec]:
     tool = "uv" if configured in _CONDA_TOOLS else configured
-    missing = sorted({entry.python for entry in entries if not _find_python(entry.python)})
+    missing = sorted({entry.python for entry in entries if not find_python(entry.python)})
     usable = [entry for entry in entries if entry.python not in missing]
     usable = usable or [replace(entry, python=OUR_PYTHON) for entry in entries]
-    found = [_spec(project, tool, entry, _find_python(entry.python)) for entry in usable]
+    found = [_spec(project, tool, entry, find_python(entry.python)) for entry in usable]
     unique = {spec.testbed.env_name: spec for spec in found}
     absent = [configured] * (tool != configured) + [f"Python {python}" for python in missing]
     unused = [key for key in ("conda_channels", "conda_environment_file") if project.config.asv.get(key)]
@@ -132,7 +132,7 @@ def _existing(project: Project, python: str) -> Spec:
 
 
 @functools.cache
-def _find_python(version: str) -> str:
+def find_python(version: str) -> str:
     """Empty if there is none. Downloading one unasked would make the environment's name depend on the network."""
     if version == OUR_PYTHON:
         return os.path.realpath(sys.executable)

@@ -62,7 +62,7 @@ class Resolver:
             output = Path(scratch, "requirements.txt")
             output.write_text("\n".join(prefer), encoding="utf-8")  # uv keeps the versions in an existing output
             options = "--quiet", "--no-header", "--no-annotate", "--python", self._spec.executable, "-o", output
-            command = ["compile", *options, *limits]
+            command: list[str | Path] = ["compile", *options, *limits]
             done = run_installer(command, lines, self._project.config.folder, self._spec.build_vars)
             if done.code:
                 raise done.installer_error("cannot resolve the requirements")

@@ -46,7 +46,7 @@ class ScriptRunner(PassRunner):
         return read_script(self._file)
 
     def paths(self) -> list[Path]:
-        return [self._file, *(file for files in self._helpers.values() for file in files)]
+        return [self._file, *(file for files in self.helpers.values() for file in files)]
 
     def benchmarks(self) -> list[Benchmark]:
         """They depend on no commit. An entry has the statement's `line` and `code`, and says if it `is_import`."""
@@ -59,7 +59,7 @@ class ScriptRunner(PassRunner):
     def suite_arguments(self, side: "Side") -> dict[str, Any]:
         if side not in self._arguments:
             self._note_other_copies(side)
-            layout = script_layout(side, self._tree, self._file, self.script.source, self._helpers)
+            layout = script_layout(side, self._tree, self._file, self.script.source, self.helpers)
             file = str(private_place(side, self._file))
             layout.texts[file] = self.script.source
             layout.copies.pop(file, None)
@@ -112,7 +112,7 @@ class ScriptRunner(PassRunner):
         return CaseFailed(f"line {self.script.statements[failed].line} failed: {error}")
 
     @cached_property
-    def _helpers(self) -> dict[str, list[Path]]:
+    def helpers(self) -> dict[str, list[Path]]:
         return helper_files(self._file, self.script.source, self._tree)
 
     @cached_property

@@ -78,6 +78,16 @@ class OpenCase(contextlib.ExitStack):
 
         return sample_stacks(self._case.fresh_call, self._case.clock, sampler, interval, seconds, cpu_time)
 
+    def imports(self) -> dict[str, tuple[float, str]]:
+        from .imports import time_imports
+
+        return time_imports(self._case.fresh_call())
+
+    def allocations(self, modules: list[str]) -> list[dict[str, Any]]:
+        from .allocations import trace_allocations
+
+        return trace_allocations(self._case.fresh_call(), modules)
+
     def runtime(self) -> dict[str, Any]:
         from . import profiling
 

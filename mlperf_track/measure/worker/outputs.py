@@ -63,7 +63,11 @@ class _Capture:
             return self._items(value, depth)
         if _is_instance(value, "torch", "Tensor"):
             return self._tensor(value, depth)
-        if hasattr(value, "to_dict"):  # a data frame, whose labels an array would lose
+        if _is_instance(value, "pandas", "DataFrame") or _is_instance(value, "pandas", "Series"):
+            return self._frame(value, depth)
+        if _is_instance(value, "xarray", "DataArray") or _is_instance(value, "xarray", "Dataset"):
+            return self.plain(value.to_dict(data="array"), depth)
+        if hasattr(value, "to_dict"):  # its labels, which an array would lose
             return self.plain(value.to_dict(), depth)
         if hasattr(value, "__array__") and "numpy" in sys.modules:
             return self._array(sys.modules["numpy"].asarray(value), depth)
@@ -80,6 +84,14 @@ class _Capture:
         if self._values + len(values) > MOST_VALUES:
             return {"opaque": "too much data"}
         return {"fields": {repr(key): self.plain(value, depth) for key, value in values.items()}}
+
+    def _frame(self, frame: Any, depth: int) -> Any:
+        """As arrays, which hold far more values than a dict of dicts may."""
+        levels = [frame.index.get_level_values(level).to_numpy() for level in range(frame.index.nlevels)]
+        if frame.ndim == 1:
+            return self._fields({"index": levels, "values": frame.to_numpy()}, depth)
+        columns = [frame.iloc[:, position].to_numpy() for position in range(frame.shape[1])]
+        return self._fields({"index": levels, "columns": frame.columns.to_numpy(), "values": columns}, depth)
 
     def _tensor(self, tensor: Any, depth: int) -> Any:
         tensor = tensor.detach().cpu()

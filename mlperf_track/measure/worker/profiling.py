@@ -143,7 +143,7 @@ def identity(code: CodeType, filename: str) -> dict[str, Any]:
     qualified = qualified or qualified_names(filename).get((code.co_firstlineno, code.co_name), code.co_name)
     name = _COMPREHENSIONS.sub("", qualified)
     inner = code.co_name != name.rpartition(".")[2]
-    return {"file": _relative(filename), "name": name, "inner": inner, "code": _digest(code)}
+    return {"file": relative_path(filename), "name": name, "inner": inner, "code": _digest(code)}
 
 
 @functools.lru_cache(maxsize=None)
@@ -164,7 +164,7 @@ def qualified_names(filename: str) -> dict[tuple[int, str], str]:
 
 
 @functools.lru_cache(maxsize=None)
-def _relative(filename: str) -> str:
+def relative_path(filename: str) -> str:
     """From the import root on, which is the same in every environment."""
     if filename.startswith("<"):
         return re.sub(r"[\W_]*\d[\da-fx]*", "", filename)  # generated code is numbered as it comes
