@@ -146,7 +146,7 @@ def _first_build(session: Session, commit: Commit, origin: Origin) -> float:
     start = time.monotonic()
     try:
         with session.environment.install(commit.hash, 1) as installation:
-            if origin.modules and origin.modules.isdisjoint(installation.expected):
+            if origin.modules and installation.expected and origin.modules.isdisjoint(installation.expected):
                 raise _Postponed(f"{commit.name} builds another package, without {min(origin.modules)}", UNKNOWN_REPO)
     except BuildError as error:
         log.debug("%s", error.log)

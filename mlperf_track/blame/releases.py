@@ -121,8 +121,7 @@ class _Search:
                 break
         row, failures = min(attempts, key=lambda each: (len(each[1]), not each[0].surroundings.view.as_of_each_release))
         if len(failures) == 2:
-            remedy = ". --with names a package to install" * ("No module named" in failures[0].reason)
-            raise TrackError(f"{self._workspace.request.script} fails at both ends: {describe(failures)}{remedy}")
+            raise TrackError(f"{self._workspace.request.script} fails at both ends: {describe(failures)}")
         return self._without_failing_end(row, failures[0])
 
     def _without_failing_end(self, row: Row, first: Failure) -> Row:

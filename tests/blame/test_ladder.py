@@ -134,7 +134,7 @@ def test_a_spent_budget_is_inconclusive(asked):
         ("import json\njson.dumps(1)", "toy 1.0..1.3", "never imports toy"),
         ("import toy\ninput()", "toy 1.0..1.3", "waits for input"),
         ("import toy\n\ntoy.wrok()", "toy 1.0..1.3", "fails at both ends: line 3 failed: AttributeError"),
-        ("import toy, unheard_of", "toy 1.0..1.3", "No module named 'unheard_of'. --with names"),
+        ("import toy, unheard_of", "toy 1.0..1.3", "--with unheard_of"),
     ],
 )
 def test_bad_input_gets_a_message_that_names_the_cause(asked, script, arguments, message):
