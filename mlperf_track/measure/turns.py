@@ -68,7 +68,8 @@ def warm_up(sides: Sides, least_calls: int = 2) -> WarmUp:
     """
     first = on_both(sides, lambda side: side.call("first_call"))
     if any(side["is_only_call"] for side in first):
-        return WarmUp((first[0]["seconds"], first[1]["seconds"]), 1, 1, one_core=False, is_only_call=True)
+        only_call = like_for_like(*([side["seconds"], side["free_seconds"]] for side in first))
+        return WarmUp(only_call, 1, 1, one_core=False, is_only_call=True)
     fixed_number, asked = first[0]["fixed_number"], first[0]["warmup_time"]
     seconds = len(sides) * (WARMUP_SECONDS if asked < 0 else asked)
     number, calls = fixed_number or 1, 1

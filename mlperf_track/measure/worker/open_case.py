@@ -36,6 +36,7 @@ class OpenCase(contextlib.ExitStack):
         return {
             "seconds": timed,
             "call_seconds": time.perf_counter() - start,
+            "free_seconds": free,
             "one_core": free is not None,
             "is_only_call": self._case.allows_one_call,
             "fixed_number": self._case.fixed_number,
