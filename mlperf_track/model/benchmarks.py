@@ -103,8 +103,12 @@ class Selection:
     device: str | None = None
 
     def among(self, cases: Iterable[Case]) -> "Selection":
-        """With regular expressions only, as `admits` needs. The exact name of one of these cases is that case alone."""
-        names = {case.label for case in cases} if self.patterns else set()
+        """With regular expressions only, as `admits` needs. The exact name of one of these cases is that case alone.
+
+        A plain dotted name stays a regular expression: scripts rely on it to select longer names too.
+        """
+        labels = (case.label for case in cases) if self.patterns else ()
+        names = {label for label in labels if not re.fullmatch(r"[\w.]+", label)}
         patterns = tuple(rf"\A{re.escape(text)}\Z" if text in names else text for text in self.patterns)
         for pattern in patterns:
             try:
