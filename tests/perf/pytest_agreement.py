@@ -2,18 +2,16 @@
 
     python tests/perf/pytest_agreement.py CLONE PATH [-b REGEX] [--cases N] [--turns N] [--with REQUIREMENT]...
 
-Both run in the same environment, and take turns on each test file, so that both see the same machine.
+Both run in the same environment, and take turns on each case, because a machine's pace changes within seconds.
 """
 
 import argparse
+import contextlib
 import json
 import os
 import random
 import statistics
 import subprocess
-import tempfile
-from collections import defaultdict
-from pathlib import Path
 
 from mlperf_track.measure.environments import environments
 from mlperf_track.measure.sampling import measure
@@ -23,59 +21,56 @@ from mlperf_track.model.benchmarks import Selection
 from mlperf_track.model.suite_choice import SuiteChoice
 from mlperf_track.project import open_project
 
-LISTING_PLUGIN = """
-def pytest_collection_finish(session):
-    for item in session.items:
-        if "benchmark" in item.fixturenames:
-            print("NODE", item.nodeid)
+# It has stock pytest list its benchmarks, and then run each one that it is asked for.
+PLUGIN = """
+import json, sys
+
+def pytest_runtestloop(session):
+    items = {item.nodeid: item for item in session.items if "benchmark" in item.fixturenames}
+    results = session.config._benchmarksession.benchmarks
+    print("\\nANSWER", json.dumps(list(items)), flush=True)
+    for line in sys.stdin:
+        session.config.hook.pytest_runtest_protocol(item=items[line.strip()], nextitem=None)
+        print("\\nANSWER", json.dumps(results[0]["median"] if results and results[0] else None), flush=True)
+        results.clear()
+    return True
 """
 
 
-def stock_pytest(side, folder, *arguments):
+@contextlib.contextmanager
+def stock_pytest(side, path):
     """In the clone. Unlike `python -m pytest`, the program doesn't put the clone's library on the path."""
-    program = side.installation.python.with_name("pytest")
-    command = [program, "-q", "-p", "no:cacheprovider", "--continue-on-collection-errors", *arguments]
-    return subprocess.run(command, env={**side.env, "PYTHONPATH": folder}, capture_output=True, text=True).stdout
+    folder = side.scratch.new_folder()
+    (folder / "on_request.py").write_text(PLUGIN)
+    options = "-qs", "-p", "on_request", "-p", "no:cacheprovider", "--benchmark-max-time=0.3"
+    command = [side.installation.python.with_name("pytest"), path, *options]
+    env = {**side.env, "PYTHONPATH": str(folder)}
+    with subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        yield process
+        process.communicate()
 
 
-def stock_ids(side, path):
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "listing_plugin.py").write_text(LISTING_PLUGIN)
-        output = stock_pytest(side, folder, path, "--collect-only", "-p", "listing_plugin")
-    return {line.removeprefix("NODE ") for line in output.splitlines() if line.startswith("NODE ")}
+def answer(stock):
+    return next(json.loads(line.removeprefix("ANSWER")) for line in stock.stdout if line.startswith("ANSWER"))
 
 
-def stock_values(side, targets):
-    with tempfile.TemporaryDirectory() as folder:
-        saved = Path(folder, "saved.json")
-        names = (target.case.label for target in targets)
-        stock_pytest(side, folder, *names, f"--benchmark-json={saved}", "--benchmark-max-time=0.3")
-        return {
-            each["fullname"]: each["stats"]["median"]
-            for each in json.loads(saved.read_text() or "{}").get("benchmarks", ())
-        }
+def turn(side, stock, target, ours_first):
+    ours = measure(side, target).value if ours_first else None
+    print(target.case.label, file=stock.stdin, flush=True)
+    theirs = answer(stock)
+    return ours if ours_first else measure(side, target).value, theirs
 
 
-def our_values(side, targets):
-    measured = [measure(side, target) for target in targets]
-    side.end_process()
-    return {each.case.label: each.value for each in measured if each.value}
-
-
-def report(targets, ours, stock):
-    ratios = []
-    for name in (target.case.label for target in targets):
-        if name in ours and name in stock:
-            our, their = min(ours[name]), min(stock[name])
-            ratios.append(our / their)
-            print(f"{our / their:5.2f} {our * 1e6:12.2f} µs {their * 1e6:12.2f} µs  {name}")
-        else:
-            print(
-                f"measured by {'us alone' if name in ours else 'stock alone' if name in stock else 'neither'}: {name}"
-            )
-    beyond = sum(abs(ratio - 1) > 0.3 for ratio in ratios)
-    print(f"median ratio {statistics.median(ratios):.3f} over {len(ratios)} cases, {beyond} beyond 30%")
-    print(f"load {os.getloadavg()[1]:.1f} on {os.cpu_count()} cores")
+def median_ratio(side, stock, target, turns):
+    pairs = [turn(side, stock, target, number % 2) for number in range(turns)]
+    if not all(ours and theirs for ours, theirs in pairs):
+        print(f"not measured by both, {pairs[0]}: {target.case.label}")
+        return None
+    ratios = [ours / theirs for ours, theirs in pairs]
+    ratio, microseconds = statistics.median(ratios), statistics.median(theirs for _, theirs in pairs) * 1e6
+    spread = f"({min(ratios):.2f} to {max(ratios):.2f})"
+    print(f"{ratio:.2f} {spread} of {microseconds:10.2f} µs  {target.case.label}", flush=True)
+    return ratio
 
 
 def main():
@@ -84,28 +79,30 @@ def main():
     parser.add_argument("path")
     parser.add_argument("-b", "--bench", default="")
     parser.add_argument("--cases", type=int, default=25, help="drawn from those selected, with a fixed seed")
-    parser.add_argument("--turns", type=int, default=2, help="each tool's best median counts")
+    parser.add_argument("--turns", type=int, default=3, help="for each case; the median ratio counts")
     parser.add_argument("--with", dest="packages", action="append", default=[])
     options = parser.parse_args()
     os.chdir(options.clone)
     choice = SuiteChoice(pytest=[options.path], with_packages=[*options.packages, "pytest-benchmark"])
     project = open_project(suite=choice)
     suite, head = suite_options(project), project.repository.resolve("HEAD").hash
-    with environments(project)[0].install(head) as installation, Side(installation, suite) as side:
-        listing, collected = side.discover(), stock_ids(side, options.path)
+    with (
+        environments(project)[0].install(head) as installation,
+        Side(installation, suite) as side,
+        stock_pytest(side, options.path) as stock,
+    ):
+        listing, collected = side.discover(), set(answer(stock))
         listed = {benchmark.name for benchmark in listing.benchmarks}
         print(f"{len(listed)} listed, {len(collected)} collected by pytest; in only one: {sorted(listed ^ collected)}")
-        print(f"files that don't import: {sorted(listing.broken)}", flush=True)
+        for module, reason in listing.broken.items():
+            print(f"{module} doesn't import: {reason.splitlines()[0]}")
         selected = select(listing.benchmarks, Selection((options.bench,)), suite.size)
         drawn = random.Random(0).sample(selected, min(options.cases, len(selected)))
-        targets = [target for target in selected if target in drawn]
-        ours, stock = defaultdict(list), defaultdict(list)
-        for module in [*dict.fromkeys(target.benchmark.entry["module"] for target in targets)] * options.turns:
-            of_module = [target for target in targets if target.benchmark.entry["module"] == module]
-            for values, run in random.sample([(ours, our_values), (stock, stock_values)], 2):
-                for name, value in run(side, of_module).items():
-                    values[name].append(value)
-        report(targets, ours, stock)
+        measured = (median_ratio(side, stock, target, options.turns) for target in selected if target in drawn)
+        ratios = list(filter(None, measured))
+    beyond = sum(abs(ratio - 1) > 0.3 for ratio in ratios)
+    print(f"median ratio {statistics.median(ratios):.3f} over {len(ratios)} cases, {beyond} beyond 30%")
+    print(f"load {os.getloadavg()[1]:.1f} on {os.cpu_count()} cores")
 
 
 if __name__ == "__main__":
