@@ -6,18 +6,17 @@ import contextlib
 import functools
 import importlib
 import inspect
+import math
 import statistics
 import time
 from typing import Any, Callable, ContextManager
 
 from .. import memory
-from ..case import Call, Clock, PreparedCase, no_collection
+from ..case import SAMPLE_SECONDS, Call, Clock, PreparedCase, no_collection
 
-# For an unpaired run. Samples are short, as pytest-benchmark's are, so that the two medians mean the same.
-SAMPLE_SECONDS = 0.0005
+# For an unpaired run
 WARMUP_SECONDS, RUN_SECONDS, LONGEST_RUN_SECONDS = 0.1, 0.3, 10.0
-MIN_ROUNDS = 5  # pytest-benchmark's default
-MOST_SAMPLES = 100  # that are handed on
+MIN_ROUNDS, SHORTEST_TIMING = 5, 5e-6  # pytest-benchmark's defaults
 
 
 class Calls(PreparedCase):
@@ -61,29 +60,42 @@ class Calls(PreparedCase):
         first = self.sample(1)
         if self._peak:
             return memory.peak_device_bytes() if self._peak == "device" else memory.peak_host_bytes()
-        number, samples = (1, [first]) if self.allows_one_call else self._samples()
-        seconds = [free or timed for timed, free in samples]
-        median = statistics.median(seconds)
-        step = -(-len(samples) // MOST_SAMPLES)
-        return {
-            "samples": [timed for timed, _ in samples[::step]],
-            "number": number,
-            "mean_over_median": statistics.fmean(seconds) / median if median > 0 else 1.0,
-        }
+        number, samples = (1, [(first[0], first[1] or first[0])]) if self.allows_one_call else self._samples()
+        typical = [seconds for seconds, _ in samples]
+        result: dict[str, Any] = {"samples": typical, "number": number}
+        if median := statistics.median(typical):
+            result["mean_over_median"] = statistics.fmean(mean for _, mean in samples) / median
+        return result
 
-    def _samples(self) -> tuple[int, list[tuple[float, float | None]]]:
+    def _samples(self) -> tuple[int, list[tuple[float, float]]]:
+        """The calls in a sample, and each sample's typical and mean call."""
         number = self._warm_up()
-        samples: list[tuple[float, float | None]] = []
+        is_divisible = number > 1 and not (self.fixed_number or self.sets_up_each_call)
+        samples: list[tuple[float, float]] = []
         start = time.perf_counter()
         while time.perf_counter() - start < (RUN_SECONDS if len(samples) >= self._min_rounds else LONGEST_RUN_SECONDS):
-            samples.append(self.sample(number))
+            timed, free = self.sample(number)
+            mean = free or timed
+            samples.append((self._median_call(number, mean) if is_divisible else timed, mean))
         return number, samples
+
+    def _median_call(self, number: int, call_seconds: float) -> float:
+        """Timed in stretches as short as pytest-benchmark's, so that the two medians mean the same."""
+        calls = range(min(number, math.ceil(SHORTEST_TIMING / max(call_seconds, 1e-9))))
+        call, clock, seconds = self.fresh_call(), self.clock, []
+        with self._outcomes(), self._collection():
+            for _ in range(number // len(calls)):
+                start = clock()
+                for _ in calls:
+                    call()
+                seconds.append(clock() - start)
+        return statistics.median(seconds) / len(calls)
 
     def _warm_up(self) -> int:
         """Returns the calls that make a sample."""
         number = self.fixed_number or 1
-        deadline = time.perf_counter() + WARMUP_SECONDS - self.seconds[0]
-        while (start := time.perf_counter()) < deadline or len(self.seconds) < 2:
+        deadline = time.perf_counter() + WARMUP_SECONDS
+        while (start := time.perf_counter()) < deadline:
             self.sample(number)
             if not self.fixed_number and time.perf_counter() - start < SAMPLE_SECONDS:
                 number *= 2
