@@ -1,6 +1,7 @@
 """uv.lock, poetry.lock and pylock.toml. Each lists packages for all platforms, and says in its own way which apply."""
 
 import contextlib
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from packaging.version import Version
 
 Markers = Mapping[str, str]
 _DEFAULT_INDEX = "https://pypi.org/simple"
+# Poetry locks a package behind an extra only if something asks for that extra.
+_ON_EXTRA, _ALWAYS = re.compile(r"""\bextra *== *["'][^"']*["']"""), 'python_version >= "0"'
 
 
 class _UvEdge(msgspec.Struct):
@@ -113,7 +116,7 @@ def _poetry(packages: Sequence[_PoetryPackage], markers: Markers) -> Iterator[st
         name, own = canonicalize_name(package.name), package.markers
         conditions = list(own.values()) if isinstance(own, dict) else [own]
         conditions = conditions if has_own_markers else leading_to.get(name, [""])
-        if any(_holds(each, markers, any_extra=True) for each in conditions) and _runs_on(package, markers):
+        if any(_holds(_ON_EXTRA.sub(_ALWAYS, each), markers) for each in conditions) and _runs_on(package, markers):
             chosen[name] = package
     for package in chosen.values():
         kind, url = package.source.get("type"), package.source.get("url", "")
@@ -152,8 +155,8 @@ def _from_index(name: str, version: str, index: str) -> Iterator[str]:
         yield f"--extra-index-url {index.split()[0]}"
 
 
-def _holds(marker: str, values: Mapping[str, Any], any_extra: bool = False) -> bool:
-    if not marker or (any_extra and "extra ==" in marker and " and " not in marker):
+def _holds(marker: str, values: Mapping[str, Any]) -> bool:
+    if not marker:
         return True
     try:
         return Marker(marker).evaluate({"extra": "", **values})

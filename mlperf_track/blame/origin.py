@@ -41,7 +41,11 @@ def origin_of(installation: Installation, package: str) -> Origin:
         Path(str(distribution.locate_file(path))) for path in recorded_modules(distribution) if path[-3:] == ".so"
     )
     size = sum(path.stat().st_size for path in compiled)
-    return Origin(next(_repository_urls(distribution), None), frozenset(installation.expected), size)
+    return Origin(repository_url(distribution), frozenset(installation.expected), size)
+
+
+def repository_url(distribution: Distribution) -> str | None:
+    return next(_repository_urls(distribution), None)
 
 
 def package_folder(repository: Repository, commit: str, package: str) -> str | None:

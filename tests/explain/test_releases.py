@@ -77,7 +77,8 @@ def test_the_package_that_carries_a_change_of_pins_is_measured_alone(tmp_path, i
 def test_tags_are_found_however_they_are_spelled(tmp_path):
     toy.library(tmp_path / "repo", [""])
     tags = {"1.0.0": "v1.0", "1.1": "release-1_1", "2.0": "my_lib/v2.0.0", "3.0+cpu": "3.0"}
-    for tag in (*tags.values(), "2.0", "v1.0rc1", "other-4.0", "nightly"):
+    tags |= {"2025.9.0": "v2025.09.0", "5.1": "py-5.1", "6.0.1": "rel_6_0_1", "7.0rc1": "my-lib==7.0.0-rc.1"}
+    for tag in (*tags.values(), "2.0", "v1.0rc1", "other-4.0", "rs-5.1", "v14.0", "v3.4.0", "nightly"):
         toy.git(tmp_path / "repo", "tag", tag)
     repository = Repository(tmp_path / "repo", tmp_path / "cache")
     assert {version: release_tag(repository, "my-lib", version) for version in tags} == tags
