@@ -110,7 +110,7 @@ def _trace(
         raise _Postponed("the budget is spent" if request.bisect else "--no-bisect was given", given)
     surroundings = held_at(row, after, package)
     try:
-        repository = workspace.repository(location, surroundings).repository
+        repository = workspace.repository(package, location, surroundings).repository
     except TrackError as error:
         raise _Postponed(str(error), UNKNOWN_REPO) from None
     ends = Difference(package, _as_published(releases, before.name), _as_published(releases, after.name))
@@ -121,7 +121,7 @@ def _trace(
             package, builds, origin.build_seconds, "by its size, a build may take", request.options.budget, given
         )
     subdir = package_folder(repository, commits[-1].hash, package)
-    session = workspace.session(workspace.repository(location, surroundings, subdir))
+    session = workspace.session(workspace.repository(package, location, surroundings, subdir))
     seconds = _first_build(session, commits[-1], origin)
     if origin.compiled_bytes:
         _state_cost(package, builds - 1, seconds, "the first build took", request.options.budget, given)

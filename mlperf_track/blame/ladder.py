@@ -36,11 +36,10 @@ class Ladder:
         self._needs = needs
         self._found = found
         self._by_case = {target.case: target for target in workspace.targets}
-        self.imports_only = all(statement_of(target).is_import for target in workspace.targets)
 
     def compare_ends(self, row: Row, targets: Sequence[Target]) -> Compared:
         """Returns the statements to follow."""
-        compared = statements.compare_ends(row, targets, imports_only=self.imports_only)
+        compared = statements.compare_ends(row, targets)
         is_marked = any(each.mark for each in self._workspace.runner.script.statements)
         changed = statements.worth_following(compared, is_marked)
         for target, result in compared:
@@ -73,7 +72,15 @@ class Ladder:
             if own := self._without_dependencies_doing(row, together, above | {package}):
                 self._found.causes += causes_in_release(self._workspace, row, releases, own)
 
-    def follow_packages(self, row: Row, changes: Changes) -> None:
+    def follow_packages(self, row: Row, targets: Sequence[Target]) -> None:
+        """For ends between which many packages may have moved."""
+        changed = self.compare_ends(row, targets)
+        if not self._workspace.imports_only:  # of so many, some import has always gained
+            changed = [each for each in changed if not each[1].is_import or each[1].verdict is Verdict.SLOWER]
+        for part in statements.lines_then_imports(changed):
+            self._bisect_packages(row, changes_in(part))
+
+    def _bisect_packages(self, row: Row, changes: Changes) -> None:
         history = package_history(row.session, row.good.hash, row.bad.hash)
         steps = history.search(changes) if len(history.groups) > 1 else None
         if steps is None:
@@ -180,8 +187,7 @@ def _without_extras(row: Row) -> list[str]:
 
 
 def _by_pair(steps: Iterable[Step]) -> list[list[Step]]:
-    """Those of imports last."""
     groups = defaultdict(list)
-    for step in sorted(steps, key=lambda step: step.evidence.is_import):
+    for step in steps:
         groups[step.before, step.after].append(step)
     return list(groups.values())

@@ -17,9 +17,9 @@ from mlperf_track.store.files import MEGABYTE, DamagedFileError, read_text
 log = logging.getLogger(__name__)
 
 LARGEST_LOCK_FILE = 32 * MEGABYTE
-_TOML = re.compile(r"""(?m)^\s*(\[\[?[\w. "-]+\]\]?\s*(#.*)?$|["']?(lock-version|version)["']?\s*=\s*["'\d])""")
+_TOML = re.compile(r"""(?m)^[ \t]*(\[\[?[\w. "-]+\]|["']?(lock-version|version)["']?\s*=\s*["'\d])""")
 _OTHER_FORMATS = {
-    r"\A\s*[{\[]": "JSON: for a Pipfile.lock, give the output of `pipenv requirements`",
+    r"\A\s*\{": "JSON: for a Pipfile.lock, give the output of `pipenv requirements`",
     r"(?m)^Package +Version": "the output of `pip list`: give that of `pip freeze`",
     r"(?m)^(dependencies:|@EXPLICIT|# packages in environment)": "conda's: give `pip list --format=freeze`",
 }

@@ -20,7 +20,6 @@ from mlperf_track.history.releases import parse_requirement
 from mlperf_track.measure.envs.requirements import by_name, without
 from mlperf_track.model.blame import Blame
 from mlperf_track.model.errors import BuildError, TrackError
-from mlperf_track.model.findings import Verdict
 
 log = logging.getLogger(__name__)
 
@@ -63,9 +62,9 @@ class _Search:
         is_dated = row.surroundings.view.as_of_each_release
         if changed and is_dated:
             self._found.notes.append(f"The script runs with no one set of packages, so it had {OWN_DATES}.")
-        if changed:
-            ladder.follow_releases(row, self._releases, changes_in(changed))
-        has_answer = any(statements.is_slower(result) for _, result in changed) or (changed and ladder.imports_only)
+        for part in statements.lines_then_imports(changed):
+            ladder.follow_releases(row, self._releases, changes_in(part))
+        has_answer = any(statements.is_slower(result) for _, result in changed) or (changed and workspace.imports_only)
         if not (is_dated or has_answer) and workspace.request.options.budget.left:
             self._try_own_dates(row)
 
@@ -83,11 +82,7 @@ class _Search:
             self._found.notes.append(f"Not compared with {OWN_DATES}: {describe(failures)}")
         elif is_new and targets:
             log.info("No line is slower with %s: trying %s", HELD, OWN_DATES)
-            changed = self._ladder.compare_ends(row, targets)
-            # Years of other packages' gains in import time are not what was asked.
-            changed = [each for each in changed if not each[1].is_import or each[1].verdict is Verdict.SLOWER]
-            if changed:
-                self._ladder.follow_packages(row, changes_in(changed))
+            self._ladder.follow_packages(row, targets)
 
     def _choose_python_and_packages(self) -> None:
         workspace, releases = self._workspace, self._releases

@@ -16,10 +16,10 @@ from mlperf_track.model.errors import BuildError, TrackError
 from mlperf_track.model.failure_text import FailureText
 from mlperf_track.model.findings import Comparison, Stop, Verdict
 from mlperf_track.search.spans import change_in
-from mlperf_track.search.steps import COARSE_THRESHOLD
 
 log = logging.getLogger(__name__)
 
+FIRST_THRESHOLD = 0.5
 MATTERS = 0.05  # of the largest slowdown: a statement whose change is smaller is not worth more rounds
 _SCRIPTS_OWN_FAULT = re.compile(r"\b(NameError|FileNotFoundError)\b|waits for input")
 Compared = list[tuple[Target, Comparison]]
@@ -85,20 +85,15 @@ def _try(
     return None, uses_package
 
 
-def compare_ends(row: Row, targets: Sequence[Target], *, imports_only: bool) -> Compared:
-    """First at a coarse threshold, which few rounds settle. The fine one is for the statements that could matter."""
+def compare_ends(row: Row, targets: Sequence[Target]) -> Compared:
+    """First at a threshold that few rounds settle. More rounds go only to the statements that could matter."""
     session = row.session
     if session.options.threshold is not None:
         return _compare(session, row, targets)
-    coarse = _compare(session.at_thresholds({target.case.label: COARSE_THRESHOLD for target in targets}), row, targets)
-    unclear = [
-        target
-        for target, result in coarse
-        if not result.verdict.differs and result.stop is not Stop.TOO_SHORT and (imports_only or not result.is_import)
-        if _could_matter(result, coarse, session.thresholds.for_case(target.case.label))
-    ]
-    fine = {result.case: result for _, result in _compare(session, row, unclear)}
-    return [(target, fine.get(target.case, result)) for target, result in coarse]
+    first = _compare(session.at_thresholds({target.case.label: FIRST_THRESHOLD for target in targets}), row, targets)
+    unclear = [target for target, result in first if _could_matter(result, first, session)]
+    second = {result.case: result for _, result in _compare(session, row, unclear)}
+    return [(target, second.get(target.case, result)) for target, result in first]
 
 
 def worth_following(compared: Compared, is_marked: bool) -> Compared:
@@ -109,6 +104,12 @@ def worth_following(compared: Compared, is_marked: bool) -> Compared:
         for target, result in changed
         if is_marked or result.is_import or _size(result) >= MATTERS * _largest_slowdown(compared, result.unit)
     ]
+
+
+def lines_then_imports(changed: Compared) -> list[Compared]:
+    """To be followed one after the other, so that the answer doesn't wait for an import."""
+    parts = ([each for each in changed if each[1].is_import is is_import] for is_import in (False, True))
+    return list(filter(None, parts))
 
 
 def is_slower(result: Comparison) -> bool:
@@ -123,9 +124,12 @@ def _compare(session: Session, row: Row, targets: Sequence[Target]) -> Compared:
     return [(target, by_case[target.case]) for target in targets]
 
 
-def _could_matter(result: Comparison, compared: Compared, threshold: float) -> bool:
+def _could_matter(result: Comparison, compared: Compared, session: Session) -> bool:
+    if result.verdict.differs or result.stop is Stop.TOO_SHORT:
+        return False
     largest = _largest_slowdown(compared, result.unit)
-    return not largest or (abs(change_in(result)) > math.log1p(threshold) and _size(result) >= MATTERS * largest)
+    shows_a_sign = abs(change_in(result)) > math.log1p(session.thresholds.for_case(result.case.label))
+    return not largest or (shows_a_sign and not result.is_import and _size(result) >= MATTERS * largest)
 
 
 def _largest_slowdown(compared: Compared, unit: str) -> float:

@@ -21,6 +21,7 @@ from mlperf_track.measure.suite import select, suite_options
 from mlperf_track.model.benchmarks import Commit, Selection
 from mlperf_track.model.settings import Config, IndexView, Settings
 from mlperf_track.project import Project, project_of
+from mlperf_track.search.steps import COARSE_THRESHOLD
 from mlperf_track.store.files import write_atomic
 from mlperf_track.store.lookup import OWN_FOLDER, enclosing_repository
 
@@ -75,6 +76,7 @@ class Workspace:
         self.runner = ScriptRunner(self.blank().config)
         suite = suite_options(self.blank())
         self.targets = sorted(select(self.runner.benchmarks(), Selection(), suite.size), key=lambda each: each.case)
+        self.imports_only = all(each.benchmark.entry["is_import"] for each in self.targets)
         self.text = importlib.util.decode_source(Path(request.script).expanduser().read_bytes())
 
     def blank(self, lines: Sequence[str] = (), python: str | None = None) -> Project:
@@ -93,11 +95,13 @@ class Workspace:
         commits = [replace(each, tags=each.tags[:1]) for each in project.repository.commits()]
         return Row(self.session(project), commits, surroundings)
 
-    def repository(self, location: str, surroundings: Surroundings, subdir: str | None = None) -> Project:
+    def repository(self, package: str, location: str, surroundings: Surroundings, subdir: str | None = None) -> Project:
         # With pins, though none, an environment gets none of asv's tools, which those of the releases lacked.
         settings = Settings(pins=self._written("none", []))
         config = replace(self._config, settings=settings, asv={**self._config.asv, "repo_subdir": subdir})
-        return self._project(surroundings, config, repo=location)
+        project = self._project(surroundings, config, repo=location)
+        project.config = replace(project.config, project=package)
+        return project
 
     def package_sets(self, names: Sequence[str], sets: Sequence[Sequence[str]]) -> Row:
         project = self.blank()
@@ -116,7 +120,12 @@ class Workspace:
     def session(self, project: Project) -> Session:
         (environment,) = environments(project)
         local = LocalExecutor(environment, suite_options(project))
-        return Session(project, local, local, self.request.options)
+        session = Session(project, local, local, self.request.options)
+        if self.imports_only or self.request.options.threshold is not None:
+            return session
+        # Imports are noisy and grow a little with every release, which is not what was asked.
+        imports = (each.case.label for each in self.targets if each.benchmark.entry["is_import"])
+        return session.at_thresholds(dict.fromkeys(imports, COARSE_THRESHOLD))
 
     def _project(
         self,

@@ -47,7 +47,7 @@ def command(
     After an interruption, the same command goes on where it stopped.
 
     \b
-    Examples:
+    Example:
       mlperf-track blame repro.py xarray 2025.6.1..2025.10.1
       mlperf-track blame repro.py --good old.lock --bad new.lock
     """

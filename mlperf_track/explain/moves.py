@@ -36,12 +36,15 @@ def ordered_groups(moved: Collection[str], before: Packages, after: Packages) ->
     groups = [tuple(sorted(names, key=rank)) for names in _cycles(no_later)]
     group_of = {name: group for group in groups for name in group}
     earlier = {group: {group_of[other] for name in group for other in no_later[name]} - {group} for group in groups}
+    ranks = {group: rank(group[0]) for group in groups}
+    for group in reversed([*graphlib.TopologicalSorter(earlier).static_order()]):  # what it waits for is as urgent
+        ranks |= {other: min(ranks[other], ranks[group]) for other in earlier[group]}
     sorter = graphlib.TopologicalSorter(earlier)
     sorter.prepare()
     ready: set[Group] = set()
     order = []
     while ready := ready | set(sorter.get_ready()):
-        order.append(min(ready, key=lambda group: rank(group[0])))
+        order.append(min(ready, key=lambda group: (ranks[group], group)))
         ready.remove(order[-1])
         sorter.done(order[-1])
     return order

@@ -104,7 +104,8 @@ def _with_session(session: Session, sets: Sequence[PackageSet], groups: Sequence
     config = replace(session.project.config, repo=str(folder / "history.git"), results_dir=folder / "results")
     project, by_hash = Project(config, suite=session.project.suite), dict(zip(hashes, sets, strict=True))
     local = LocalExecutor(_PackageSets(project, session.environment, by_hash), session.local.suite)
-    return PackageHistory(Session(project, local, local, session.options), commits, by_hash, groups)
+    own_session = Session(project, local, local, session.options, session.thresholds)
+    return PackageHistory(own_session, commits, by_hash, groups)
 
 
 class _PackageSets(Environment):

@@ -9,7 +9,7 @@ from mlperf_track.report.explanations_digest import format_seconds
 from mlperf_track.report.reasons import reason_of
 from mlperf_track.report.text import format_factor, format_ratio, shorten
 
-CODE_WIDTH = 80
+CODE_WIDTH = 60
 
 
 def in_order(found: Blame) -> list[Cause]:
@@ -78,8 +78,9 @@ def headline(found: Blame) -> str:
 
 
 def other_statements(found: Blame) -> list[tuple[Statement, Comparison]]:
-    """Those that no cause speaks of."""
+    """Those that no cause speaks of. Beside a cause, the very short ones are of no interest."""
     named = {cause.statement for cause in found.causes}
+    named |= {statement for statement, result in found.ends.items() if named and result.stop is Stop.TOO_SHORT}
     ends = sorted(found.ends.items(), key=lambda pair: pair[0].line)
     return [(statement, result) for statement, result in ends if statement not in named]
 

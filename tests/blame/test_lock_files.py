@@ -136,7 +136,7 @@ def test_a_freeze_loses_the_project_itself_and_files_of_another_machine(tmp_path
         ("Package Version\n------- -------\nnumpy   2.2.0\n", "give that of `pip freeze`"),
         ('{"default": {}}', "Pipfile.lock"),
         ('[project]\nname = "app"\n', "no whole uv.lock"),
-        (UV.replace('name = "tqdm"\n', "<<<<<<< HEAD\n"), "at line 28"),
+        (UV.replace('name = "tqdm"\n', "<<<<<<< HEAD\n"), "at line 27"),
         (PYLOCK.replace('"1.0"', '"2.0"'), "only 1.x is known"),
         (PYLOCK.replace('"4.66.0"', "4"), "Expected `str`"),
         ("numpy 2.2.0\n", "'numpy 2.2.0' is not a requirement"),

@@ -12,7 +12,7 @@ def packages(**given):
 def test_packages_that_pin_each_other_move_together_and_the_others_before_what_they_require():
     before = packages(model=["1", "core==1"], core=["1"], frame=["1", "array"], array=["1"])
     after = packages(model=["2", "core==2"], core=["2"], frame=["2", "array", "zone"], array=["2"], zone=["1"])
-    assert ordered_groups(sorted(after), before, after) == [("model", "core"), ("zone",), ("frame",), ("array",)]
+    assert ordered_groups(sorted(after), before, after) == [("zone",), ("frame",), ("model", "core"), ("array",)]
 
 
 def test_every_set_on_the_way_meets_all_requirements():
