@@ -26,6 +26,7 @@ def held_at(row: Row, commit: Commit, package: str) -> Surroundings:
 def held(versions: Mapping[str, str], package: str, earlier: Surroundings) -> Surroundings:
     """`earlier` has what versions don't tell: indexes, extras, and the packages that come from a URL."""
     kept = [line for line in earlier.lines if is_option(line) or line.startswith(".") or "://" in line]
+    kept = [line for line in kept if not line.startswith("-c")]  # constraints have done their work
     left_out = {package, *RUNNER_PACKAGES, *map(name_of, kept)}
     pins = [f"{name}=={version}" for name, version in sorted(versions.items()) if name not in left_out]
     return Surroundings(HELD, [*kept, *pins], IndexView(as_of=earlier.view.as_of))

@@ -1,7 +1,11 @@
 """A toy package with releases on the loopback index, and a repository that builds without any tool."""
 
+import contextlib
 import textwrap
 
+from click.testing import CliRunner
+
+from mlperf_track.cli import main
 from tests import toy
 
 PYPROJECT = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
@@ -19,13 +23,22 @@ def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
 FAST, SLOW = 0.01, 0.08
 
 
-def source(seconds, result=1, start=""):
+def source(seconds, result=1):
     functions = f"def wait():\n    time.sleep({seconds})\n\ndef work():\n    wait()\n    return {result}\n"
-    return f"import time\n{start}\n{functions}"
+    return f"import time\n\n{functions}"
+
+
+class Folder(toy.Project):
+    def track(self, *arguments, code=0):
+        """In this process, as starting one costs more than most of these searches."""
+        with contextlib.chdir(self.folder):
+            done = CliRunner().invoke(main, list(map(str, arguments)))
+        assert done.exit_code == code, done.output
+        return done
 
 
 def folder_with(folder, script, **files):
     folder.mkdir()
     for name, text in {"repro.py": script, **files}.items():
         (folder / name).write_text(textwrap.dedent(text))
-    return toy.Project(folder, None, [])
+    return Folder(folder, None, [])

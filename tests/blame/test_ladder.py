@@ -33,6 +33,8 @@ def world(tmp_path_factory):
             index.publish("engine", str(day), source(seconds), day=day)
         for day in (2, 8):
             index.publish("front", str(day), "from engine import work", requires=["engine"], day=day)
+        for version, seconds in {"1.1": FAST, "1.3": SLOW}.items():
+            index.publish("compiled", version, source(seconds), files={"compiled/_core.so": "x"}, metadata=link)
         yield root, hashes, index
 
 
@@ -107,6 +109,22 @@ def test_a_dependency_that_moved_meanwhile_is_followed_before_no_change_is_repor
     assert [(each["package"], each["release"], each["line"]) for each in report["culprits"]] == [("engine", "5", 2)]
     assert "engine 1 → 7 carries the change of line 2" in report["notes"][0]
     assert report["culprits"][0]["next_command"].startswith("mlperf-track blame repro.py engine 3..5 --source-repo")
+
+
+def test_compiled_builds_that_would_overrun_the_budget_are_not_started(world, monkeypatch):
+    monkeypatch.setattr("mlperf_track.blame.origin.SECONDS_PER_MEGABYTE", 1e12)
+    project = folder_with(world[0] / "compiled", "import compiled\n%time compiled.work()\n")
+    done = project.track("blame", "repro.py", "compiled", "1.1..1.3", "--budget", "1h", "--format", "json")
+    (culprit,) = json.loads(done.stdout)["culprits"]
+    assert (culprit["commit"], culprit["next_command"]) == (None, "mlperf-track blame repro.py compiled 1.1..1.3")
+    assert "the builds would overrun the budget. compiled is compiled" in culprit["notes"][0]
+    assert "Building" not in done.stderr
+
+
+def test_an_end_that_fails_is_skipped_so_no_change_is_not_claimed_for_the_whole_range(asked):
+    report = asked[0].json("blame", "repro.py", "toy", "1.2..1.5", "--threshold", "50%")
+    assert report["verdict"] == "inconclusive"
+    assert "broken" in {each["release"]: each["reason"] for each in report["skipped"]}["toy 1.2"]
 
 
 def test_a_range_that_does_not_affect_the_script_is_no_change(asked):
