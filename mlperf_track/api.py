@@ -65,6 +65,7 @@ def compare(
     device: str | None = None,
     size: str | None = None,
     threshold: float | str | None = None,
+    measure_all: bool = False,
     **suite: Unpack[SuiteKeywords],
 ) -> list[Comparison]:
     """Measure two commits in pairs. Without `head`, the uncommitted tree."""
@@ -72,7 +73,7 @@ def compare(
     from mlperf_track.report.reasons import reason_of
     from mlperf_track.search import compare as search
 
-    options = Options(size, _share(threshold))
+    options = Options(size, _share(threshold), measure_all=measure_all)
     project = _project(config, repo, releases, **suite)
     *_, results = search.compare(project, base, head, _selection(bench, device), options)
     return [replace(result, reason=reason_of(result)) for result in results]
@@ -88,6 +89,7 @@ def bisect(
     device: str | None = None,
     size: str | None = None,
     threshold: float | str | None = None,
+    measure_all: bool = False,
     **suite: Unpack[SuiteKeywords],
 ) -> Bisection:
     """Find and confirm the commits in GOOD..BAD that changed the speed."""
@@ -95,7 +97,7 @@ def bisect(
     from mlperf_track.report.reasons import reason_of
     from mlperf_track.search import bisect as search
 
-    options = Options(size, _share(threshold))
+    options = Options(size, _share(threshold), measure_all=measure_all)
     project = _project(config, repo, releases, **suite)
     found = search.bisect(project, commit_range, _selection(bench, device), options)
     worded = (

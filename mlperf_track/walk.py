@@ -17,11 +17,13 @@ from mlperf_track.project import Project
 from mlperf_track.report.site.publish import publish_site
 from mlperf_track.report.text import counted
 from mlperf_track.search import coverage, sampling
+from mlperf_track.search.covering import Cover
 from mlperf_track.search.following import follow_suspects
 from mlperf_track.search.spacing import longest_gap
 
 log = logging.getLogger(__name__)
 
+GUESSING_SHARE = 0.25  # of a budget, for finding the cases that few commits reach
 SAMPLING_SHARE = 0.5  # of a budget. Samples without time to follow them up name no commit
 
 
@@ -55,8 +57,8 @@ def walk(
         started = [part for part in parts if part.targets]
         # For each commit, the share of the cases that have a result, where that is least.
         shares = [min((part.share_stored(commit) for part in started), default=0) for commit in commits]
+        complete = [at for at in range(len(commits)) if started and all(part.is_complete_at(at) for part in started)]
     measured = [position for position, share in enumerate(shares) if share]
-    complete = [position for position, share in enumerate(shares) if share == 1]
     log.info("Step 4 of 4: publishing")
     site = publish_site(project, analyses.whole(), project.config.html_dir)
     start, length = longest_gap(complete, len(commits))
@@ -64,7 +66,8 @@ def walk(
     ranges = {(left.case, left.good, left.bad): left for part in parts for left in part.unresolved}
     unresolved = list(ranges.values())
     analysis = replace(analyses.asked(), unfinished=unfinished)
-    return Walk(analysis, len(commits), len(measured), commits[start : start + length], unresolved, site)
+    gap, unreached = commits[start : start + length], len({*complete} - {*measured})
+    return Walk(analysis, len(commits), len(measured), gap, unresolved, site, unreached)
 
 
 def _work(parts: Sequence["_Part"], budget: Budget, selection: Selection, samples: int, newest_first: bool) -> None:
@@ -75,7 +78,7 @@ def _work(parts: Sequence["_Part"], budget: Budget, selection: Selection, sample
             if not budget.left and part is not parts[0]:
                 break
             if not part.targets:
-                part.plan(selection, samples, newest_first)
+                part.plan(selection, samples, newest_first, budget.share(GUESSING_SHARE / (len(waiting) - done)))
             part.take_turn(budget.share(1 / (len(waiting) - done)))
         waiting = [part for part in waiting if not part.is_finished and budget.left]
     for part in parts:
@@ -90,25 +93,33 @@ class _Part:
         self._commits = commits
         self._analyses = analyses
         self._samples: list[Commit] = []
+        self._sampled: list[Target] = []  # the cases that too many commits reach to cover them all
+        self._cover = Cover(session, commits)
         self.targets: list[Target] = []
         self.unresolved: list[Unresolved] = []
         self.is_finished = False
 
-    def plan(self, selection: Selection, samples: int, newest_first: bool) -> None:
+    def plan(self, selection: Selection, samples: int, newest_first: bool, budget: Budget) -> None:
         self._session.require_installation()
         self.targets = coverage.discover_targets(self._session, self._commits, selection, newest_first=newest_first)
-        self._samples = sampling.choose(self._session, self._commits, self.targets, samples, newest_first=newest_first)
+        self._cover.choose(self.targets, samples, budget)
+        self._sampled = [target for target in self.targets if target not in self._cover.targets]
+        self._samples = sampling.choose(self._session, self._commits, self._sampled, samples, newest_first=newest_first)
 
     def take_turn(self, budget: Budget) -> None:
         session, targets = self._session, self.targets
         session.options = replace(session.options, budget=budget)
-        if left := sampling.commits_left(session, self._samples, targets):
+        first_step = budget.share(SAMPLING_SHARE)
+        if self._cover.targets:
+            self._cover.work(first_step.share(len(self._cover.targets) / len(targets)))
+        if left := sampling.commits_left(session, self._samples, self._sampled):
             log.info("Step 1 of 4: measuring %s in %s", counted(left, "commit"), session.env_name)
-            sampling.measure(session, self._samples, targets, budget.share(SAMPLING_SHARE))
+            sampling.measure(session, self._samples, self._sampled, first_step)
         wanted = unmuted(session.project.config, targets)
         self.unresolved = list(follow_suspects(session, self._commits, wanted, self._analyses.asked).unresolved)
         was_cut = not budget.left and any(each.cause is Obstacle.OUT_OF_TIME for each in self.unresolved)
-        self.is_finished = not was_cut and not sampling.commits_left(session, self._samples, targets)
+        is_sampled = not sampling.commits_left(session, self._samples, self._sampled)
+        self.is_finished = not was_cut and is_sampled and self._cover.is_finished
 
     def explain(self, budget: Budget) -> None:
         log.info("Step 3 of 4: explaining")
@@ -117,6 +128,11 @@ class _Part:
 
     def share_stored(self, commit: Commit) -> float:
         return len(self._session.measurer.stored(commit, self.targets)) / len(self.targets)
+
+    def is_complete_at(self, position: int) -> bool:
+        """Each case has a result there, or the commit can't reach it."""
+        stored = self._session.measurer.stored(self._commits[position], self.targets)
+        return len(stored.keys() | self._cover.unreached_at(position)) == len(self.targets)
 
     def warn(self) -> None:
         """Else "no change" would pass for a finding."""

@@ -3,7 +3,7 @@
 import random
 from collections import defaultdict
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from operator import mul
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,9 +11,10 @@ from unittest import mock
 
 from mlperf_track.measure import paired
 from mlperf_track.measure.comparer import Comparer
-from mlperf_track.measure.jobs import Measured
+from mlperf_track.measure.jobs import Measured, Reached
 from mlperf_track.measure.measurer import Measurer
 from mlperf_track.measure.process import CaseFailed
+from mlperf_track.measure.reach import Reach
 from mlperf_track.measure.rounds import RoundFailed
 from mlperf_track.measure.session import Options
 from mlperf_track.measure.suite import Target
@@ -64,6 +65,7 @@ class History:
         self.store = Store()
         self.project = None  # a real one, in place of `store`
         self.suite_digest, self.pins, self.packages = "suite", "pins", {"numpy": "2.0"}
+        self.reaching = None  # the positions of the commits that a proof takes to reach the cases
         self.rounds = self.jobs = 0
         self.rounds_left = None  # a budget that no clock decides
 
@@ -89,6 +91,7 @@ class History:
             env_name=TESTBED.env_name,
             options=Options(threshold=threshold, retry=retry),
             thresholds=thresholds,
+            reach=Reach(self, measure_all=self.reaching is None),
             measurer=Measurer(project.store, self, retry=retry),
             comparer=Comparer(project, environment, self, self.suite_digest, thresholds, retry=retry),
         )
@@ -101,6 +104,11 @@ class History:
                 else:
                     result = Measurement(target.case, State.MEASURED, self._noisy(level, self.run_noise))
                 yield Measured(TESTBED, job.commit, target, result)
+
+    def reach(self, job):
+        for base, head in pairwise(job.commits):
+            is_reached = any(self._numbers[base] < position <= self._numbers[head] for position in self.reaching)
+            yield Reached(base, head, {target.case: "" for target in job.targets if is_reached})
 
     def compare(self, jobs):
         history = self

@@ -24,13 +24,13 @@ def found(project, report):
 
 def test_a_walk_confirms_a_change_and_its_undoing_and_a_later_one_refines(tmp_path):
     project = toy.project(tmp_path, history((1, 7), (2, 12), (1, 11)), SUITE)
-    report = project.json("walk", "--no-explain", "--samples", "3")
+    report = project.json("walk", "--no-explain", "--samples", "3", "--measure-all")
     expected = [(7, "regression", "confirmed"), (19, "improvement", "confirmed")]
     assert found(project, report) == expected
     assert report["coverage"]["measured"] <= 7
     assert Path(report["site"]).is_file()
 
-    later = project.json("walk", "--no-explain", "--samples", "4", "--fail-on-regression")
+    later = project.json("walk", "--no-explain", "--samples", "4", "--measure-all", "--fail-on-regression")
     assert found(project, later) == expected
     assert later["coverage"]["longest_gap"] < report["coverage"]["longest_gap"]
 
@@ -70,7 +70,7 @@ def test_under_a_budget_a_case_gets_both_ends_before_the_whole_suite_gets_one(tm
         track_logged.params = [0, 1]
     """
     project, calls = toy.project(tmp_path, history((1, 2)), suite), tmp_path / "calls"
-    done = project.track("walk", "--budget", "1h", env={"CALLS": str(calls)})
+    done = project.track("walk", "--budget", "1h", "--measure-all", env={"CALLS": str(calls)})
     assert calls.read_text().splitlines() == [f"{case} {commit}" for case in (0, 1) for commit in project.hashes[::-1]]
     assert "The budget covered" not in done.stderr
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 @shared.selection_options
 @shared.measuring_options
 @shared.threshold_option
+@shared.measure_all_option
 @shared.retry_option
 @shared.scheduler_option
 @click.option("--first-parent", is_flag=True, help="Name a merge itself, and don't descend into its branch.")

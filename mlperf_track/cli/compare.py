@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 @shared.selection_options
 @shared.measuring_options
 @shared.threshold_option
+@shared.measure_all_option
 @click.option("--stored", is_flag=True, help="Measure nothing: compare stored or imported runs, unpaired.")
 @click.option("--no-explain", is_flag=True, help="Don't profile the cases that changed.")
 @shared.format_option

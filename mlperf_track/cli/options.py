@@ -68,7 +68,7 @@ def selection_options(command: Command) -> Command:
 
 
 def measuring_options(command: Command) -> Command:
-    """Turn --size, --budget and, where the command has them, --threshold, --retry and --scheduler into `options`."""
+    """Turn --size, --budget, and any of --threshold, --retry, --scheduler and --measure-all, into `options`."""
 
     @size_option
     @budget_option
@@ -80,7 +80,8 @@ def measuring_options(command: Command) -> Command:
         from mlperf_track.measure.session import Options
 
         limit = Budget(math.inf if budget is None else budget)
-        return command(options=Options(size, threshold, retry, limit, rest.pop("scheduler", None)), **rest)
+        scheduler, measure_all = rest.pop("scheduler", None), rest.pop("measure_all", False)
+        return command(options=Options(size, threshold, retry, limit, scheduler, measure_all), **rest)
 
     return with_options
 
@@ -99,6 +100,7 @@ size_option = click.option(
 plain_format_option = click.option(
     "--format", "output_format", type=click.Choice(["table", "json"]), default="table", show_default=True
 )
+measure_all_option = click.option("--measure-all", is_flag=True, help="Skip no case as unreached by the change.")
 retry_option = click.option("--retry", is_flag=True, help="Measure again what failed, was skipped or was inconclusive.")
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Measure on this Dask scheduler's workers.")
 threshold_option = click.option("--threshold", type=Percent(), help="The smallest change to report.  [default: 5%]")

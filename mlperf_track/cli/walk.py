@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     help="How many more commits to measure before bisecting. The two ends always are.",
 )
 @shared.threshold_option
+@shared.measure_all_option
 @shared.retry_option
 @shared.scheduler_option
 @click.option("--no-explain", is_flag=True, help="Don't profile the confirmed changes.")

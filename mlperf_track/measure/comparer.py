@@ -13,7 +13,7 @@ from mlperf_track.measure.jobs import CompareJob, Executor
 from mlperf_track.measure.progress import Budget
 from mlperf_track.measure.suite import Target
 from mlperf_track.measure.targets import directed
-from mlperf_track.measure.verdicts import from_identical_files
+from mlperf_track.measure.verdicts import from_identical_files, from_unreached
 from mlperf_track.model.benchmarks import Case, Commit
 from mlperf_track.model.findings import Comparison, Inputs, Stop
 from mlperf_track.model.thresholds import Thresholds
@@ -113,6 +113,11 @@ class Comparer:
         _announce(base, head, job)
         results = self._executor.compare([job])
         return self._keep(results) if keep else list(results)
+
+    def unreached(self, base: Commit, head: Commit, targets: Sequence[Target]) -> list[Comparison]:
+        """For cases that the change is proven not to reach. These are no evidence, so they are not kept."""
+        job = self._job(base, head, targets, Budget())
+        return [self._without_measuring(from_unreached(job, target)) for target in job.targets]
 
     def _is_enough(self, known: Comparison, is_tentative: bool, steps: Mapping[Case, float]) -> bool:
         if all_or_nothing(known, steps.get(known.case, 0)) is not None:

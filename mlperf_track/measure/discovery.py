@@ -31,6 +31,10 @@ class Discovery:
         """Raises BuildError."""
         return self._listing(commit).benchmarks
 
+    def is_whole_at(self, commit: Commit) -> bool:
+        """Whether every module of the suite imports there. Raises BuildError."""
+        return not self._listing(commit).broken
+
     def at_first_working(self, commits: Iterable[Commit]) -> list[Benchmark]:
         """A module that doesn't import there is listed as at another commit, so that its cases fail by name."""
         failures: dict[Commit, str] = {}

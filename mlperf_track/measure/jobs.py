@@ -32,6 +32,24 @@ class CompareJob:
 
 
 @dataclass(frozen=True)
+class ReachJob:
+    """Which cases each commit can reach, against the one before it in `commits`."""
+
+    commits: tuple[str, ...]
+    targets: tuple[Target, ...]
+    seconds: float = math.inf
+    guess: bool = False  # from one trace, with nothing else built or run. It tells where to look, and proves nothing
+
+
+@dataclass(frozen=True)
+class Reached:
+    base: str
+    head: str
+    cases: Mapping[Case, str]  # each with the reason. The job's other cases are unreached
+    only_bodies: bool = False  # of functions differ in what the unreached cases import
+
+
+@dataclass(frozen=True)
 class Measured:
     testbed: Testbed
     commit: str
@@ -58,3 +76,6 @@ class Executor(Protocol):
 
     def compare(self, jobs: Sequence[CompareJob]) -> Iterator[Comparison]:
         """Yields one comparison per job and target, as they are decided. `seconds` count from this call."""
+
+    def reach(self, job: ReachJob) -> Iterator[Reached]:
+        """Yields one result per pair of commits, in order, until the job's `seconds` are over."""

@@ -4,12 +4,14 @@ import contextlib
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from mlperf_track.measure import paired, sampling, system
 from mlperf_track.measure.environments import Environment
-from mlperf_track.measure.jobs import CompareJob, Measured, RunJob
+from mlperf_track.measure.jobs import CompareJob, Measured, Reached, ReachJob, RunJob
 from mlperf_track.measure.process import CaseFailed, CaseSkipped
 from mlperf_track.measure.progress import Budget
+from mlperf_track.measure.prover import Prover
 from mlperf_track.measure.side import Side
 from mlperf_track.measure.suite import SuiteOptions
 from mlperf_track.measure.verdicts import from_errors, unmeasured
@@ -67,6 +69,13 @@ class LocalExecutor:
         for job, budget in [(job, Budget(job.seconds)) for job in jobs]:
             for comparison in self._compare(job, budget):
                 yield replace(comparison, machine=testbed.machine_name, env_name=testbed.env_name)
+
+    def reach(self, job: ReachJob) -> Iterator[Reached]:
+        return self._prover.reach(job, Budget(job.seconds))
+
+    @cached_property
+    def _prover(self) -> Prover:
+        return Prover(self.environment, self.suite)
 
     def _run(self, job: RunJob, budget: Budget) -> Iterator[Measured | RunFacts]:
         testbed = self.environment.testbed

@@ -12,6 +12,7 @@ from mlperf_track.measure.jobs import Executor
 from mlperf_track.measure.local import LocalExecutor
 from mlperf_track.measure.measurer import Measurer
 from mlperf_track.measure.progress import Budget
+from mlperf_track.measure.reach import Reach
 from mlperf_track.measure.runners.suggestions import nothing_to_measure
 from mlperf_track.measure.suite import suite_options
 from mlperf_track.model.errors import TrackError
@@ -26,10 +27,14 @@ class Options:
     retry: bool = False  # measure again what failed, was skipped or stayed inconclusive
     budget: Budget = field(default_factory=Budget)
     scheduler: str | None = None  # the address of a Dask scheduler
+    measure_all: bool = False  # skip no case as unreached
 
 
 class Session:
-    """`discovery` lists the cases, `measurer` gets values at single commits, and `comparer` verdicts on pairs."""
+    """`discovery` lists the cases, `measurer` gets values at single commits, and `comparer` verdicts on pairs.
+
+    `reach` tells which of them a change can't affect.
+    """
 
     def __init__(
         self,
@@ -46,6 +51,7 @@ class Session:
         self.thresholds = thresholds or Thresholds.of(project.config, options.threshold)
         self.discovery = Discovery(executor, local.environment, local.suite)
         self.measurer = Measurer(project.store, executor, retry=options.retry)
+        self.reach = Reach(executor, measure_all=options.measure_all)
         suite_digest = local.suite.runner.digest()
         self.comparer = Comparer(
             project, local.environment, executor, suite_digest, self.thresholds, retry=options.retry

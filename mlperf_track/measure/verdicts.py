@@ -44,6 +44,11 @@ def if_too_short(target: Target, so_far: Comparison) -> Comparison | None:
     return replace(so_far, verdict=Verdict.SAME, stop=Stop.TOO_SHORT, before=before, after=after, rounds=())
 
 
+def from_unreached(job: CompareJob, target: Target) -> Comparison:
+    blank = unmeasured(job, target)
+    return replace(blank, verdict=Verdict.SAME, speedup=1.0, interval=(1.0, 1.0), stop=Stop.UNREACHED)
+
+
 def from_timeout(
     job: CompareJob, target: Target, slow: int, quick_seconds: float, timeout: float, calls: int
 ) -> Comparison:

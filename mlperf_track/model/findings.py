@@ -59,6 +59,7 @@ class Stop(StrEnum):
     OTHER_THRESHOLD = auto()  # it was enough for the threshold that it was measured for
     TIMED_OUT = auto()  # the slower side
     IDENTICAL_FILES = auto()
+    UNREACHED = auto()
     MUTED = auto()
     TOO_SHORT = auto()  # on both sides, for one call to be judged
 
@@ -144,6 +145,11 @@ class Comparison:
         return self.machine, self.env_name
 
     @property
+    def measured(self) -> bool:
+        """False where the change can't reach the case."""
+        return self.stop not in (Stop.UNREACHED, Stop.IDENTICAL_FILES)
+
+    @property
     def found_nothing(self) -> bool:
         return self.verdict is Verdict.SAME or self.stop is Stop.NO_SIGN
 
@@ -158,6 +164,18 @@ class Comparison:
         if not (times := [each.first_call for each in self.rounds if each.first_call]):
             return None
         return statistics.median(base for base, _ in times), statistics.median(head for _, head in times)
+
+
+@dataclass(frozen=True)
+class Unreached:
+    """No commit after `base`, along first parents up to `head`, can reach these cases."""
+
+    base: str
+    head: str
+    cases: tuple[tuple[Case, str | None], ...]  # each with its version
+    machine: str
+    env_name: str
+    inputs: str  # a digest of the suite's files
 
 
 @dataclass(frozen=True)
@@ -196,6 +214,7 @@ class Bisection:
     culprits: tuple[Culprit, ...] = ()
     unresolved: tuple[Unresolved, ...] = ()
     failures: tuple[FirstFailure, ...] = ()
+    searched_again: tuple[Case, ...] = ()  # without skipping, since no commit that reaches them explained their ends
 
     @property
     def verdict(self) -> str:
@@ -203,7 +222,8 @@ class Bisection:
 
     def __add__(self, other: "Bisection") -> "Bisection":
         culprits, unresolved = self.culprits + other.culprits, self.unresolved + other.unresolved
-        return Bisection(culprits, unresolved, self.failures + other.failures)
+        failures, again = self.failures + other.failures, self.searched_again + other.searched_again
+        return Bisection(culprits, unresolved, failures, again)
 
 
 @dataclass(frozen=True)

@@ -138,3 +138,4 @@ class Walk:
     longest_gap: list[Commit]  # a change that was undone within it would go unseen
     unresolved: list[Unresolved]
     site: Path
+    unreached: int = 0  # commits with no value, since they can reach no case

@@ -10,6 +10,7 @@ Interval = tuple[float, float]
 
 TIME_UNITS = r"[nuµμm]?s|(nano|micro|milli)?sec(ond)?s?|min(ute)?s?"  # a regular expression
 _COSTS = re.compile(rf"({TIME_UNITS}|bytes?|[kmgt]i?b|b)(\s*(/|per\s).+)?")
+_MEMORY = re.compile(r"byte|\b([kmgt]i?)?b\b|memory|rss")
 _TIMES = re.compile(rf"({TIME_UNITS})\b")
 _RATES = re.compile(
     r".*(/|\bper[ _-]|_per_)\s*([nuµμm]?s|sec|seconds?|min|minutes?|h|hours?)|[kmg]?hz|[kmgt]?flops|fps|qps"
@@ -36,6 +37,10 @@ def direction_of(unit: str, higher_is_better: bool | None = None) -> Direction:
     if _RATES.fullmatch(unit):
         return Direction.HIGHER_IS_BETTER
     return Direction.LOWER_IS_BETTER if _COSTS.fullmatch(unit) else Direction.UNKNOWN
+
+
+def is_memory(unit: str) -> bool:
+    return _MEMORY.search(unit.lower()) is not None
 
 
 def speed_response(unit: str) -> int:

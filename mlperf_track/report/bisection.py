@@ -15,7 +15,10 @@ def render_bisection(found: Bisection, output_format: str, commit_url: str = "")
     if output_format == "json":
         culprits = [culprit_json(culprit) for culprit in found.culprits]
         report = {"verdict": found.verdict, "culprits": culprits, "unresolved": unresolved_json(found.unresolved)}
-        return json_text(report | {"failures": [_failure_json(failure) for failure in found.failures]})
+        failures = [_failure_json(failure) for failure in found.failures]
+        return json_text(
+            report | {"failures": failures, "searched_again": [each.label for each in found.searched_again]}
+        )
     if output_format == "table":
         return "\n".join(_lines(found, one_line, lambda commit: one_line(commit.name), "  "))
     lines = _lines(found, escape_markdown, lambda commit: markdown_commit(commit, commit_url), "- ")
@@ -94,6 +97,9 @@ def _lines(found: Bisection, text: Callable[[str], str], link: Callable[[Commit]
         when = f"since {link(since)} {text(since.subject)}" if since else f"at {link(failure.commit)}"
         summary = failure.reason.partition("\n")[0]
         lines.append(f"{bullet}{text(failure.case.label)} {when}" + (summary and f": {text(summary)}"))
+    if found.searched_again:
+        lines += ["", "Searched again without skipping, since no commit that reaches them explained the ends:"]
+        lines += (bullet + text(case.label) for case in found.searched_again)
     if found.unresolved:
         lines += ["", "Left open:", *(bullet + text(describe_unresolved(left)) for left in found.unresolved)]
     return lines

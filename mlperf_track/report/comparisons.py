@@ -49,7 +49,11 @@ class ComparisonReport:
     @property
     def results(self) -> list[Comparison]:
         results = [result for result in self.comparisons if not _is_folded(result)]
-        return sorted(results, key=lambda each: (ORDER.index(each.verdict), each.is_import, -_size(each), each.case))
+        return sorted(results, key=_importance)
+
+    @property
+    def measured(self) -> list[Comparison]:
+        return [result for result in self.results if result.measured]
 
     @property
     def skipped(self) -> list[Comparison]:
@@ -58,6 +62,10 @@ class ComparisonReport:
     @property
     def paired(self) -> bool:
         return all(result.paired for result in self.comparisons)
+
+
+def _importance(result: Comparison) -> tuple[object, ...]:
+    return ORDER.index(result.verdict), not result.measured, result.is_import, -_size(result), result.case
 
 
 def _is_folded(result: Comparison) -> bool:
@@ -75,6 +83,7 @@ def comparison_json(result: Comparison) -> dict[str, Any]:
     return {
         "benchmark": result.case.label,
         "verdict": result.verdict.value,
+        "measured": result.measured,
         "speedup": result.speedup,
         "interval": result.interval,
         "before": result.before,
@@ -112,7 +121,16 @@ def _as_json(report: ComparisonReport) -> dict[str, Any]:
 
 
 def _headline(report: ComparisonReport) -> str:
-    counts = Counter(result.verdict for result in report.results)
+    counts = Counter(result.verdict for result in report.measured)
+    unreached = len(report.results) - counts.total()
+    if not unreached:
+        return _tally(counts)
+    if not counts:
+        return f"No change in {counted(unreached, 'benchmark')}: none is reached, so none was measured"
+    return f"{_tally(counts)}; {unreached:,} not reached"
+
+
+def _tally(counts: Counter[Verdict]) -> str:
     if not counts:
         return "Nothing was compared"
     if counts.keys() == {Verdict.SAME}:
@@ -131,6 +149,9 @@ def _method(report: ComparisonReport) -> str:
 def _notes(report: ComparisonReport) -> list[str]:
     reasons = Counter(map(reason_of, report.skipped))
     skips = [f"{count:,} skipped: {shorten(reason, TEXT_WIDTH)}" for reason, count in reasons.most_common(5)]
+    unreached = len(report.results) - len(report.measured)
+    if unreached:
+        skips.insert(0, f"{unreached:,} not reached by the change, and not measured. --measure-all measures them.")
     return [*first_call_lines(report.results), *skips]
 
 
@@ -156,8 +177,8 @@ def _table(first_title: str, results: Sequence[Comparison]) -> Table:
 
 
 def _terminal(report: ComparisonReport) -> str:
-    imports = [result for result in report.results if result.is_import]
-    others = [result for result in report.results if not result.is_import]
+    imports = [result for result in report.measured if result.is_import]
+    others = [result for result in report.measured if not result.is_import]
     tables: list[Table | str] = [_table(TITLES[0], others) if others else ""]
     tables += ["", _table("Import", imports)] if imports else []
     headline, notes = Text(_headline(report), style="bold"), map(one_line, _notes(report))
@@ -167,7 +188,7 @@ def _terminal(report: ComparisonReport) -> str:
 
 
 def _markdown(report: ComparisonReport) -> str:
-    results = report.results
+    results = report.measured
     rows = [markdown_row(map(escape_markdown, row)) for row in _rows(results)]
     prominent = sum(result.verdict in PROMINENT for result in results)
     header = markdown_header(TITLES, NUMERIC)

@@ -10,6 +10,7 @@ _STOPS = {
     Stop.OTHER_THRESHOLD: "measured for another threshold",
     Stop.TIMED_OUT: "{slow_side} timed out after {timeout:g} s",
     Stop.IDENTICAL_FILES: "both commits install the same files",
+    Stop.UNREACHED: "the change can't reach it",
     Stop.MUTED: "muted",
     Stop.TOO_SHORT: "too short to judge from one call, unless %timeit repeats it",
 }

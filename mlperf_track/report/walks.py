@@ -14,6 +14,7 @@ def render_walk(walk: Walk, output_format: str, *, include_refuted: bool = False
     if output_format == "json":
         report = changes_json(walk.analysis, include_refuted) | {
             "coverage": {"commits": walk.commits, "measured": walk.measured, "longest_gap": len(walk.longest_gap)},
+            "unreached": walk.unreached,
             "unresolved": unresolved_json(walk.unresolved),
             "finished": walk.analysis.unfinished is None,
             "site": str(walk.site),
@@ -31,6 +32,8 @@ def render_walk(walk: Walk, output_format: str, *, include_refuted: bool = False
 
 def _coverage(walk: Walk) -> str:
     measured = f"Measured {walk.measured:,} of {counted(walk.commits, 'commit')}"
+    if walk.unreached:
+        measured += f", and {walk.unreached:,} more can reach no case"
     if not (gap := walk.longest_gap):
         return f"{measured}: no gap."
     where = f"{gap[0].name} to {gap[-1].name}" if len(gap) > 1 else gap[0].name

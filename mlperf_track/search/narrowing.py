@@ -22,6 +22,7 @@ from mlperf_track.model.findings import (
     Unresolved,
     Verdict,
 )
+from mlperf_track.search.skipping import Skipping
 from mlperf_track.search.spacing import fill_gaps
 from mlperf_track.search.spans import LEAD_SHARE, Piece, Span, change_in
 
@@ -34,7 +35,20 @@ Plan = tuple[Span, list[Piece]]
 
 def narrow(session: Session, commits: Sequence[Commit], spans: Iterable[Span], *, steer: bool = False) -> Bisection:
     """With `steer`, a large change is followed by single rounds, and small steps beside it are not sought."""
-    return _Search(session, commits, steer).run(list(spans))
+    spans, search = list(spans), _Search(session, commits, steer)
+    found = search.run(list(spans))
+    if not (again := search.cases_in_doubt()):
+        return found
+    for case in again:
+        log.warning("No commit that reaches %s explains its change: searching again without skipping", case.label)
+        session.reach.distrust(case)
+    others = Bisection(
+        tuple(each for each in found.culprits if each.evidence.case not in again),
+        tuple(each for each in found.unresolved if each.case not in again),
+        tuple(each for each in found.failures if each.case not in again),
+        searched_again=tuple(again),
+    )
+    return others + _Search(session, commits, steer).run([span for span in spans if span.target.case in again])
 
 
 class _Search:
@@ -43,7 +57,8 @@ class _Search:
         self._session = session
         self._commits = commits
         self._unusable: defaultdict[Case, set[int]] = defaultdict(set)
-        self._differing: list[Span] = []
+        self._skipping = Skipping(session, commits)
+        self._differing: list[tuple[Span, Comparison]] = []
         self._culprits: list[tuple[Span, Comparison]] = []
         self._failures: dict[Case, FirstFailure] = {}
         self._unresolved: list[tuple[Span, Obstacle | Comparison]] = []
@@ -64,10 +79,21 @@ class _Search:
             steps += 1
         return self._findings()
 
+    def cases_in_doubt(self) -> list[Case]:
+        """Those for which a proof may have hidden a culprit."""
+        stopped = [span for span, cause in self._unresolved if cause is not Obstacle.SMALL_STEPS]
+        cases = set()
+        for span, ends in self._differing:
+            culprits = {inner.ends: evidence for inner, evidence in self._culprits if span.holds(inner)}
+            if not any(map(span.holds, stopped)) and self._skipping.is_in_doubt(span, ends, list(culprits.values())):
+                cases.add(span.target.case)
+        return sorted(cases)
+
     def _limit(self, span: Span) -> float:
         return math.log1p(self._session.thresholds.for_case(span.target.case.label))
 
     def _follow_changes(self, spans: Sequence[Span], cuts: int) -> list[Span]:
+        self._skipping.look_at(span for span in spans if span.established)
         plans = [(span, self._pieces(span, cuts)) for span in spans]
         leads = []
         for (span, pieces), results in zip(plans, self._compare(plans), strict=True):
@@ -81,7 +107,7 @@ class _Search:
 
     def _steered(self, span: Span, result: Comparison) -> Comparison:
         """What is left between the estimate and all of the change, or none, is the noise of its few rounds."""
-        change = all_or_nothing(result, span.change) if self._steer else None
+        change = all_or_nothing(result, span.change) if self._steer and result.measured else None
         return result if change is None else replace(result, after=(result.before or 0) * math.exp(change))
 
     def _pieces(self, span: Span, cuts: int) -> list[Piece]:
@@ -90,8 +116,8 @@ class _Search:
         return list(pairwise([span.low, *points])) or [span.ends]
 
     def _cuts(self, span: Span, count: int) -> list[int]:
-        unusable = (position for position in self._unusable[span.target.case] if span.low < position < span.high)
-        return fill_gaps([*span.ends, *unusable], count)
+        unusable = [position for position in self._unusable[span.target.case] if span.low < position < span.high]
+        return self._skipping.cuts(span, count, unusable) or fill_gaps([*span.ends, *unusable], count)
 
     def _compare(self, plans: Sequence[Plan]) -> list[list[Comparison]]:
         commits = self._commits
@@ -108,8 +134,15 @@ class _Search:
                 (tentative if may_stop_early else needs_verdict).add(question)
                 if self._steer and pieces != [span.ends]:
                     steps[question] = span.change
-        targets = {pair: [span.target for span in own.values()] for pair, own in requests.items()}
-        results = self._session.comparer.compare(
+        ends = {(span.target.case, span.ends) for span, pieces in plans if pieces == [span.ends]}  # always measured
+        cut = (Span(span.target, *piece) for span, pieces in plans for piece in pieces)
+        results = self._skipping.prove(each for each in cut if (each.target.case, each.ends) not in ends)
+        proven = {(result.base, result.head, result.case) for result in results}
+        targets = {
+            (base, head): [span.target for case, span in own.items() if (base.hash, head.hash, case) not in proven]
+            for (base, head), own in requests.items()
+        }
+        results += self._session.comparer.compare(
             targets, self._session.options.budget, tentative - needs_verdict, steps
         )
         found = {(result.base, result.head, result.case): result for result in results}
@@ -128,7 +161,7 @@ class _Search:
             self._culprits.append((span, result))
             log.info("Confirmed at %s: %s, %s", self._commits[span.high].name, result.case.label, result.verdict.kind)
         elif self._cuts(span, 1):
-            self._differing.append(span)
+            self._differing.append((span, result))
             return [replace(span, change=change_in(result), established=True, tentative=False)]
         else:
             has_commits_between = span.high - span.low > 1
@@ -150,7 +183,7 @@ class _Search:
                 lead = Span(span.target, *piece, change_in(result), established=True)
                 leads.append(lead)
                 if result.verdict.differs:
-                    self._differing.append(lead)
+                    self._differing.append((lead, result))
         rest = span.change - sum(map(change_in, results))
         # From or to zero every change has the same size, so the pieces don't add up.
         differing = [result for result in results if result.verdict.differs]
@@ -192,7 +225,7 @@ class _Search:
         return leads
 
     def _findings(self) -> Bisection:
-        for span in sorted(self._differing, key=lambda span: span.high - span.low):
+        for span, _ in sorted(self._differing, key=lambda pair: pair[0].high - pair[0].low):
             if not any(span.holds(inner) for inner, _ in (*self._culprits, *self._unresolved)):
                 self._unresolved.append((span, Obstacle.SMALL_STEPS))
         commits = self._commits

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlperf_track.model.benchmarks import Benchmark, Case, Commit, Measurement, RunFacts, State, Testbed
-from mlperf_track.model.findings import Comparison, Explanation
+from mlperf_track.model.findings import Comparison, Explanation, Unreached
 from mlperf_track.store.catalog import remember_versions, save_listing
 from mlperf_track.store.files import DamagedFileError
 from mlperf_track.store.parsed import Parsed
@@ -51,6 +51,7 @@ FACTS = RecordKind("facts", RunFacts)
 COMMITS = RecordKind("commit", Commit)
 COMMITS_FILE = "commits.jsonl"
 _COMPARISONS = RecordKind("comparison", Comparison, (upgrade_comparison,))
+_UNREACHED = RecordKind("unreached", Unreached)
 _EXPLANATIONS = RecordKind("explanation", Explanation, (upgrade_explanation,))
 
 
@@ -164,6 +165,13 @@ class ResultStore:
     def explanations(self) -> list[Explanation]:
         """Oldest first."""
         return sorted(self._explanations.of(self.folder / "explanations.jsonl"), key=lambda record: record.measured_at)
+
+    def save_unreached(self, stretches: Sequence[Unreached]) -> None:
+        with self._writing() as writer:
+            _UNREACHED.append(writer, self.folder / "unreached.jsonl", stretches)
+
+    def unreached(self) -> list[Unreached]:
+        return _UNREACHED.read(self.folder / "unreached.jsonl")
 
     def imported_commits(self) -> dict[str, Commit]:
         """The subjects and authors that came with imported results, for use without the repository."""

@@ -15,7 +15,7 @@ STEP = 1.15
 
 
 def ours(project):
-    report = project.json("bisect", f"{project.hashes[0]}..main")
+    report = project.json("bisect", f"{project.hashes[0]}..main", "--measure-all")
     return [culprit["commit"][:8] for culprit in report["culprits"]], report["verdict"]
 
 

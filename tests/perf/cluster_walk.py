@@ -42,6 +42,7 @@ def walk(root, workers, setup, kill_after=None):
         for number in range(workers):
             cluster.add_worker(f"worker{number}")
         command = [toy.BIN / "mlperf-track", "walk", "--scheduler", cluster.wait().address, "--format", "json"]
+        command.append("--measure-all")  # else there is too little to spread
         started = time.monotonic()
         with subprocess.Popen(command, cwd=project.folder, stdout=subprocess.PIPE) as client:
             if kill_after is not None:

@@ -12,7 +12,7 @@ from tests.perf import trials
 
 
 def ours(project, head):
-    (result,) = mlperf_track.compare(project.hashes[0], head, config=project.config)
+    (result,) = mlperf_track.compare(project.hashes[0], head, config=project.config, measure_all=True)
     return result.verdict
 
 

@@ -42,7 +42,7 @@ def verdicts(folder, base, head, count):
     for _ in range(count):
         shutil.rmtree(project.folder / "results", ignore_errors=True)
         started = time.monotonic()
-        (result,) = mlperf_track.compare(*project.hashes, config=project.config)
+        (result,) = mlperf_track.compare(*project.hashes, config=project.config, measure_all=True)
         assert result.rounds
         found[result.verdict] += 1
         trials.note(f"{result.verdict} ×{result.speedup:.3f}, {result.calls} calls, {time.monotonic() - started:.0f} s")
@@ -53,7 +53,7 @@ def searches(folder, base, head):
     project = trials.project(folder, [base] * 5 + [head] * 3)
     for command, key in ((["bisect", "main~7..main"], "culprits"), (["walk", "--no-explain"], "changes")):
         shutil.rmtree(project.folder / "results", ignore_errors=True)
-        named = [(each["commit"], each["kind"]) for each in project.json(*command)[key]]
+        named = [(each["commit"], each["kind"]) for each in project.json(*command, "--measure-all")[key]]
         print(f"  {command[0]}: {'right' if named == [(project.hashes[5], 'regression')] else named}", flush=True)
 
 

@@ -35,7 +35,7 @@ def repository(folder, module, loops):
 def afresh(project, runner, *arguments):
     """With an empty store, in the environments that are there."""
     shutil.rmtree(project.folder / ".mlperf-track" / "results", ignore_errors=True)
-    return project.json(*arguments, *OPTIONS[runner])
+    return project.json(*arguments, *OPTIONS[runner], "--measure-all")
 
 
 def verdict(project, runner, base, head):

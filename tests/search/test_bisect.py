@@ -40,7 +40,7 @@ def test_several_culprits_in_both_directions_and_a_free_second_search(tmp_path):
 
 def test_a_flat_range_names_no_commit(tmp_path):
     report = bisect_all(toy.project(tmp_path, [levels(1)] * 8, SUITE))
-    assert report == {"verdict": "no change", "culprits": [], "unresolved": [], "failures": []}
+    assert report == {"verdict": "no change", "culprits": [], "unresolved": [], "failures": [], "searched_again": []}
 
 
 def test_commits_that_fail_are_skipped_and_the_range_left_is_named(tmp_path):

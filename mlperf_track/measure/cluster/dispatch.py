@@ -11,7 +11,7 @@ import distributed
 
 from mlperf_track.measure.cluster.connection import POLL_SECONDS, Cluster, Worker
 from mlperf_track.measure.cluster.messages import DiscoverJob, Ended, Job, Logged, Lost, Resolution, Started
-from mlperf_track.measure.jobs import CompareJob, Measured
+from mlperf_track.measure.jobs import CompareJob, Measured, ReachJob
 from mlperf_track.measure.progress import Budget
 from mlperf_track.measure.verdicts import unmeasured
 from mlperf_track.model.benchmarks import Case
@@ -127,7 +127,8 @@ class Batch:
             job = replace(job, targets=tuple(target for target in job.targets if target.case not in attempt.delivered))
             if not job.targets:
                 return
-        name = "..".join(commit[:8] for commit in _commits(job))
+        commits = _commits(job)
+        name = "..".join(commit[:8] for commit in (commits[0], *commits[1:][-1:]))
         if attempt.previous:
             self._given_up.append(
                 f"lost the job for {name} on {attempt.previous.where}, then on {attempt.where}: {reason}"
@@ -160,4 +161,6 @@ def _release(attempt: _Attempt) -> None:
 
 
 def _commits(job: Job) -> tuple[str, ...]:
+    if isinstance(job, ReachJob):
+        return job.commits
     return (job.base, job.head) if isinstance(job, CompareJob) else (job.commit,)

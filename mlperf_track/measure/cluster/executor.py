@@ -11,7 +11,7 @@ from functools import cached_property
 from mlperf_track.measure.cluster.connection import Cluster, Worker
 from mlperf_track.measure.cluster.dispatch import Batch
 from mlperf_track.measure.cluster.messages import Discovered, DiscoverJob, Job
-from mlperf_track.measure.jobs import CompareJob, Measured, RunJob
+from mlperf_track.measure.jobs import CompareJob, Measured, Reached, ReachJob, RunJob
 from mlperf_track.model.benchmarks import Listing, RunFacts, Testbed
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.findings import Comparison
@@ -49,6 +49,10 @@ class ClusterExecutor:
 
     def compare(self, jobs: Sequence[CompareJob]) -> Iterator[Comparison]:
         return (result for result in self._results(jobs) if isinstance(result, Comparison))
+
+    def reach(self, job: ReachJob) -> Iterator[Reached]:
+        results = (result for result in self._results([job]) if isinstance(result, Reached))
+        return iter({result.head: result for result in results}.values())  # a second try starts from the beginning
 
     def _results(self, jobs: Sequence[Job]) -> Iterator[object]:
         return Batch(self._cluster, self._first.env_name, self._workers, jobs).results()

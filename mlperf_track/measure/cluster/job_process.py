@@ -19,7 +19,7 @@ from mlperf_track.measure.cluster.messages import Discovered, DiscoverJob, Ended
 from mlperf_track.measure.cluster.shipment import Shipment, moved_config
 from mlperf_track.measure.environments import environments
 from mlperf_track.measure.envs.base import digest
-from mlperf_track.measure.jobs import RunJob
+from mlperf_track.measure.jobs import ReachJob, RunJob
 from mlperf_track.measure.local import LocalExecutor
 from mlperf_track.measure.suite import suite_options
 from mlperf_track.model.errors import TrackError
@@ -78,6 +78,8 @@ def _results(project: Project, request: Request) -> Iterator[object]:
         yield Discovered(local.discover(job.commit))
     elif isinstance(job, RunJob):
         yield from local.run([job])
+    elif isinstance(job, ReachJob):
+        yield from local.reach(job)
     else:
         hardware = tuple(sorted(environment.testbed.machine.items()))
         yield from (replace(comparison, hardware=hardware) for comparison in local.compare([job]))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mlperf_track.measure.jobs import CompareJob, RunJob
+from mlperf_track.measure.jobs import CompareJob, ReachJob, RunJob
 from mlperf_track.model.benchmarks import Listing
 
 TOPIC = "mlperf-track"  # of Dask's events
@@ -14,7 +14,7 @@ class DiscoverJob:
     commit: str
 
 
-Job = DiscoverJob | RunJob | CompareJob
+Job = DiscoverJob | RunJob | CompareJob | ReachJob
 
 
 @dataclass(frozen=True)

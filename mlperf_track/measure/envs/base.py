@@ -12,6 +12,7 @@ from pathlib import Path
 from mlperf_track.model.benchmarks import Testbed
 from mlperf_track.model.errors import TrackError
 from mlperf_track.project import Project
+from mlperf_track.reach.contents import Contents
 
 Overrides = Mapping[str, str | None]  # package → the version to force; None: absent
 
@@ -30,6 +31,7 @@ class Installation:
     expected: dict[str, ExpectedModule]  # by top-level module
     checkout: Path | None = None  # the commit's files, clean and private to this slot; None in an existing environment
     from_checkout: bool = False  # the commit is no installed package: its code is imported from `checkout`
+    site_packages: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,10 @@ class Environment(ABC):
         self, commit_hash: str, slot: int = 0, overrides: Overrides | None = None
     ) -> AbstractContextManager[Installation]:
         """Hold the commit in slot 0 or 1. Raises BuildError if the commit is at fault, else TrackError."""
+
+    def contents(self, commit_hash: str, *, may_build: bool) -> Contents | None:
+        """What the commit gives the cases, file by file. None where that isn't known."""
+        return None
 
     def prefer_slot(self, commit_hash: str) -> int | None:
         """The slot that already holds the commit."""

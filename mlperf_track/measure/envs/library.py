@@ -12,6 +12,7 @@ from pathlib import Path
 from mlperf_track.measure.envs.base import Spec, asv_variables, digest
 from mlperf_track.measure.envs.building import Builder, names_commit
 from mlperf_track.measure.envs.builds import Build
+from mlperf_track.measure.envs.contents import contents_of
 from mlperf_track.measure.envs.distributions import is_from_index
 from mlperf_track.measure.envs.layout import is_package, paths_under
 from mlperf_track.measure.envs.needs import Needs
@@ -23,6 +24,7 @@ from mlperf_track.measure.envs.slots import Slot
 from mlperf_track.measure.envs.wheels import Wheel
 from mlperf_track.model.errors import BuildError, TrackError
 from mlperf_track.project import Project
+from mlperf_track.reach.contents import Contents
 
 log = logging.getLogger(__name__)
 
@@ -78,6 +80,18 @@ class LibraryRecipe(Recipe):
             by_commit = names_commit(self._build) or names_commit(self._install)
             return digest(self._context, commit_hash if by_commit else self.project.repository.tree(commit_hash))
         return digest(self._context, self._builder.wheel(commit_hash).key)
+
+    def contents(self, commit_hash: str, may_build: bool) -> Contents | None:
+        """None unless installing means a wheel or a checkout, and nothing else."""
+        repository = self.project.repository
+        if self.installs_in_place(commit_hash):
+            return None
+        if needs := self._unpackaged(commit_hash):
+            return contents_of(repository, commit_hash, None, True, [self._context, needs.lines])
+        if not self._is_keyed_by_wheel(commit_hash):
+            return None
+        build = self._builder.wheel(commit_hash) if may_build else self._builder.find(commit_hash)
+        return contents_of(repository, commit_hash, build, self.cases_see_checkout, self._context) if build else None
 
     def fill(self, slot: Slot, request: InstallRequest) -> list[str]:
         variables = asv_variables(self.project, self.spec, request.commit)

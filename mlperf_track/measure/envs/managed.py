@@ -24,6 +24,7 @@ from mlperf_track.measure.envs.recipes import InstallRequest, PinsRecipe, Recipe
 from mlperf_track.measure.envs.slots import PAIR, Slot, SlotState, claim_slot
 from mlperf_track.model.errors import BuildError
 from mlperf_track.project import Project
+from mlperf_track.reach.contents import Contents
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +49,12 @@ class ManagedEnvironment(Environment):
         except BuildError:
             return commit_hash
 
+    def contents(self, commit_hash: str, *, may_build: bool) -> Contents | None:
+        try:
+            return self._recipe.contents(commit_hash, may_build) if isinstance(self._recipe, LibraryRecipe) else None
+        except BuildError:
+            return None
+
     def prefer_slot(self, commit_hash: str) -> int | None:
         """Builds nothing."""
         known = commit_hash in self._keys or not self._recipe.needs_build(commit_hash)
@@ -69,7 +76,9 @@ class ManagedEnvironment(Environment):
                 paths = paths_under(self.project.repository.files(commit_hash), self._recipe.subdir)
                 modules = top_level_modules(paths, self.project.config.settings)
                 expected |= {name: ExpectedModule(source, {}) for name in modules}
-            yield Installation(held.python, env, state.dependencies, expected, held.checkout, from_checkout)
+            yield Installation(
+                held.python, env, state.dependencies, expected, held.checkout, from_checkout, held.site_packages
+            )
 
     def _installed_key(self, commit_hash: str) -> str:
         if commit_hash not in self._keys:

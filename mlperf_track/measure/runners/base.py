@@ -45,6 +45,7 @@ class CasePlan:
 
 class Runner(ABC):
     worker_module: ClassVar[str]
+    can_be_traced: ClassVar[bool] = True  # else its cases are always measured
     default_timeout: float = 60.0  # asv's
 
     def __init__(self, config: Config) -> None:
@@ -80,6 +81,10 @@ class Runner(ABC):
     def is_called_once(self, benchmark: Benchmark) -> bool:
         """Each timed call needs a process of its own."""
         return False
+
+    def mirror_of_checkout(self, side: "Side") -> Path | None:
+        """A folder in which the cases find the checkout's files, among others."""
+        return None
 
     def digest(self) -> str:
         """Of the suite's files, and of the settings that change what they do."""

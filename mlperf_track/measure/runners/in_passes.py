@@ -51,6 +51,8 @@ def peak_reading(peaks: Mapping[str, int | str], where: str) -> Reading | Except
 
 
 class PassRunner(Runner):
+    can_be_traced = False
+
     def peak_entries(self, entry: Mapping[str, Any]) -> list[dict[str, Any]]:
         """The further cases that `--memory` adds to a timing."""
         shared = {**entry, "type": "peakmemory", "unit": BYTES, "shortest": 0}

@@ -61,6 +61,9 @@ class PytestRunner(Runner):
             self._arguments[side] = self._with_new_tree(side)
         return self._arguments[side]
 
+    def mirror_of_checkout(self, side: "Side") -> Path | None:
+        return Path(self.suite_arguments(side)["root"])
+
     def _with_new_tree(self, side: "Side") -> dict[str, Any]:
         scratch = side.scratch.root.resolve()
         tree = Tree(self.config, self._suite, side.installation, scratch / "tree")

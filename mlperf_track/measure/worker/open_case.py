@@ -62,7 +62,12 @@ class OpenCase(contextlib.ExitStack):
         names = (name for name in os.environ if name.startswith(FACT_PREFIX))
         return {name[len(FACT_PREFIX) :].lower(): os.environ[name] for name in names}
 
-    # What only `explain` needs is imported late, so that it adds nothing to a measured process's memory.
+    # What only tracing and `explain` need is imported late, so that it adds nothing to a measured process's memory.
+
+    def trace(self, repeat: bool) -> dict[str, Any]:
+        from .tracing import requests
+
+        return requests.of_case(self._case, repeat)
 
     def profile(self, number: int, cpu_time: bool, builtins: bool = False) -> list[dict[str, Any]]:
         from . import profiling

@@ -70,6 +70,11 @@ class Worker:
         os.chdir(folder)
         return getattr(_runner(runner), function)(**arguments)
 
+    def ask_tracer(self, function: str, arguments: dict[str, Any]) -> Any:
+        from .tracing import requests
+
+        return getattr(requests, function)(**arguments)
+
     def preload(self, runner: str, suite: dict[str, Any], case: dict[str, Any], folder: str) -> str:
         """Returns why the cases can't be forked from this process; empty if they can."""
         os.chdir(folder)

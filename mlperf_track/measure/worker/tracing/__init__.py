@@ -1,0 +1,1 @@
+"""Record what a case uses. A traced process is never measured."""

@@ -1,0 +1,1 @@
+"""Prove that a change can't reach a case: what a traced run used, against what two commits' files differ in."""
