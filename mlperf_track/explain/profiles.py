@@ -69,15 +69,24 @@ def typical(turns: Sequence[Round], with_builtins: Round) -> Round:
     merged: Round = ({}, {})
     for function in {function for turn in turns for profile in turn for function in profile}:
         costs = [(base.get(function, NOT_RUN), head.get(function, NOT_RUN)) for base, head in turns]
-        own = _levels([(a.own, b.own) for a, b in costs])
-        total = _levels([(a.total, b.total) for a, b in costs])
+        # A median would drop a function that runs only now and then, such as a flush.
+        is_occasional = any(len({bool(cost.calls) for cost in of_side}) > 1 for of_side in zip(*costs, strict=True))
+        levels = _means if is_occasional else _levels
+        own = levels([(a.own, b.own) for a, b in costs])
+        total = levels([(a.total, b.total) for a, b in costs])
         for side, profile in enumerate(merged):
-            if calls := statistics.median_low(pair[side].calls for pair in costs):
+            counts = [pair[side].calls for pair in costs]
+            if calls := statistics.fmean(counts) if is_occasional else statistics.median_low(counts):
                 ran = [pair[side] for pair in costs if pair[side].calls]
                 overhead = statistics.median(cost.overhead for cost in ran)
                 native = with_builtins[side].get(function, NOT_RUN).native
                 profile[function] = Cost(own[side], calls, total[side], overhead, native, ran[0].code)
     return merged
+
+
+def _means(times: Sequence[Pair]) -> Pair:
+    base, head = map(statistics.fmean, zip(*times, strict=True))
+    return base, head
 
 
 def _levels(times: Sequence[Pair]) -> Pair:

@@ -99,3 +99,10 @@ def test_turns_that_a_preemption_hit_are_left_out_even_if_most():
     turns = [(profile({"a": 1.0}), profile({"a": time})) for time in (5, 5, 5, 5, 1, 1)]
     base, head = typical(turns, ({}, {}))
     assert base[Function("lib.py", "a")].own == head[Function("lib.py", "a")].own == 1
+
+
+def test_a_function_that_runs_only_now_and_then_counts_by_its_mean():
+    usual = profile({"a": 1.0})
+    turns = [(usual, usual)] * 9 + [(usual, profile({"a": 1.0, "flush": 10.0}))]
+    (change,) = rank_functions([typical(turns, ({}, {}))] * 3, Scale((1, 2))).sure
+    assert (change.name, change.before, change.after, change.calls_after) == ("flush", None, 1, 0.1)
