@@ -34,6 +34,7 @@ def test_from_the_front_page_to_a_change_its_chart_and_its_commit_and_back(page,
     change.get_by_role("link").click()
 
     expect(settled(page).locator("canvas")).to_be_visible()
+    expect(page.locator(".key")).to_contain_text("points are medians")
     expect(page.locator(".readout li")).to_have_count(1)
     expect(page.locator(".readout")).to_contain_text(f"Change {STEP}")
     expect(section(page, "Source")).to_contain_text("def time_decode")

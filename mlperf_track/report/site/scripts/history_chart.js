@@ -74,11 +74,16 @@ function historyChart({ lines, commits, byDate, scale, marked }) {
   return { ...plot, element: [element, chartKey(shown), readout.element] };
 }
 
+function hasConfirmedTiming(line) {
+  return line.series.unit === "seconds" && signsOf(line).some(({ change }) => change?.status === "confirmed");
+}
+
 function chartKey(lines) {
   const used = new Set(lines.flatMap(signsOf).map(({ sign }) => sign));
   const has = (test) => lines.some(test);
   return h(
     ".key",
+    has(hasConfirmedTiming) && h("span", "points are medians; a confirmed change counts rare slow calls too"),
     has((line) => line.levels.length) && h("span", h("i.level"), "fitted level"),
     has((line) => line.points.some(({ low }) => Number.isFinite(low))) &&
       h("span", h("i.spread"), "middle half of the samples"),
