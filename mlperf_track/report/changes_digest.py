@@ -146,7 +146,7 @@ def remarks_of(change: Change, group: CommitGroup, analysis: Analysis) -> list[s
 
 
 def _span(change: Change) -> str:
-    return place_of(change) or f"since {change.previous_commit.name}"
+    return place_of(change) or f"last at the old level: {change.previous_commit.name}"
 
 
 def lane_note(timeline: Timeline, lane_id: str) -> str:

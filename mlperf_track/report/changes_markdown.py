@@ -45,7 +45,7 @@ def commit_section(group: digest.CommitGroup, analysis: Analysis, most: int, com
     commit = f"{markdown_commit(group.commit, commit_url)} {short_markdown(group.commit.subject)}".rstrip()
     span = short_markdown(group.span)
     yield f"### {commit if group.is_exact else capitalised(span)}"
-    second = f"Changed {span}." if group.is_exact else f"Up to {commit}."
+    second = f"{capitalised(span)}." if group.is_exact else f"Up to {commit}."
     yield " ".join([second, *map(short_markdown, group.remarks)])
     yield ""
     yield _HEADER

@@ -30,7 +30,7 @@ def render_stored(stored: StoredCommit, output_format: str) -> str:
 def _terminal(stored: StoredCommit) -> Iterator[RenderableType]:
     yield terminal_line(f"{stored.commit.name} {stored.commit.subject}", style="bold")
     if not (stored.results or stored.comparisons):
-        yield "Nothing is stored for it. `mlperf-track run COMMIT^!` measures it."
+        yield f"Nothing is stored for it. `mlperf-track run '{stored.commit.hash[:12]}^!'` measures it."
     if stored.results:
         yield from ("", results_table(stored.results, with_commit=False))
         yield from map(terminal_line, skip_notes(stored.results))

@@ -40,6 +40,13 @@ def test_direction_belongs_to_the_unit(folder, fields, after, kind, shown):
     assert shown in folder.cli("detect", "--fail-on-regression", code=int(kind == "regression")).stdout
 
 
+def test_the_commit_before_a_change_is_not_worded_as_its_start(folder):
+    folder.history(time_a=[1] * 10 + [2] * 10)
+    before = folder.hash(9)[:8]
+    assert f"last at the old level: {before}" in folder.cli("detect").stdout
+    assert f"Last at the old level: {before}." in folder.cli("detect", "--format", "markdown").stdout
+
+
 def test_plateaus_are_one_regression_with_its_range(folder):
     folder.history(time_a=[1] * 10 + [1.04] * 10 + [1.08] * 10)
     (change,) = report(folder)["changes"]

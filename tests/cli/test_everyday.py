@@ -51,6 +51,11 @@ def test_listing_and_trying_once_store_nothing(project, calls):
     assert stored_files(project) == before
 
 
+def test_show_says_how_to_measure_a_commit_that_has_nothing(tmp_path):
+    project = toy.project(tmp_path, ["size = 10"], SUITE)
+    assert f"`mlperf-track run '{project.hashes[0][:12]}^!'`" in project.track("show", "main").stdout
+
+
 def test_show_gives_values_evidence_and_failures(project):
     project.track("run")
     project.track("compare", "main~1", "main", "-b", "suite.track_size(1)")
