@@ -132,12 +132,19 @@ class _Search:
         return row
 
     def _all_surroundings(self) -> Iterator[Surroundings]:
-        date = self._releases.bad.uploaded
-        with contextlib.suppress(BuildError):
-            yield self._held(date)
+        """Today's packages come last, for a script that is younger than the releases."""
+        tried: list[Sequence[str]] = []
+
+        def held_as_of(*dates: int) -> Iterator[Surroundings]:
+            for date in dates:
+                with contextlib.suppress(BuildError):
+                    if (held := self._held(date)).lines not in tried:
+                        tried.append(held.lines)
+                        yield held
+
+        yield from held_as_of(self._releases.bad.uploaded, self._releases.good.uploaded)
         yield self._own_dates()
-        with contextlib.suppress(BuildError):
-            yield from [self._held(0)] if date else []  # the script may be younger than the releases
+        yield from held_as_of(0)
 
     def _held(self, date: int) -> Surroundings:
         """One set that both ends accept, if there is one. Raises BuildError."""
