@@ -60,7 +60,8 @@ def command(
 
     if source_repo is not None:
         _check_repository(source_repo)
-    options = Options(threshold=threshold, retry=retry, budget=Budget(math.inf if budget is None else budget))
+    limit = Budget(math.inf if budget is None else budget)
+    options = Options(threshold=threshold, retry=retry, budget=limit, measure_all=True)
 
     def request(*subject: str) -> Request:
         return Request(script, subject, suite, options, None, source_repo, not no_bisect, pre)

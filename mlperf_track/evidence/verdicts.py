@@ -7,9 +7,8 @@ from mlperf_track.model.findings import Comparison, Estimator, Stop, Verdict
 from mlperf_track.model.units import as_speedup
 from mlperf_track.stats.paired import LOOKS, Estimate, Outcome, judge_means, relative_change
 
-# A step this large shows in a single round. A change counts as all of it, or none, within a share of it and a limit.
-LARGE_STEP = math.log(1.8)
-STEP_SHARE, STEP_TOLERANCE = 0.2, math.log(1.5)
+LARGE_STEP = math.log(1.8)  # it shows in a single round
+STEP_SHARE = 0.25  # a step under this share of a change is not its cause
 
 
 def at_threshold(comparison: Comparison, threshold: float) -> Comparison:
@@ -47,11 +46,16 @@ def shows_no_sign(comparison: Comparison) -> bool:
 
 
 def all_or_nothing(comparison: Comparison, step: float) -> float | None:
-    """`step` or 0, if the change is near one of them. That is no verdict: only a search's way may depend on it."""
+    """`step` or 0 if the change is near one of them, itself if it lies far outside both, and else None.
+
+    That is no verdict: only a search's way may depend on it.
+    """
     if abs(step) < LARGE_STEP or min(comparison.before or 0, comparison.after or 0) <= 0:
         return None
     change = relative_change(comparison.before, comparison.after)
-    tolerance = min(STEP_SHARE * abs(step), STEP_TOLERANCE)
+    if not min(0, step) - LARGE_STEP < change < max(0, step) + LARGE_STEP:
+        return change
+    tolerance = min(STEP_SHARE * abs(step), LARGE_STEP)
     return next((level for level in (0.0, step) if abs(change - level) <= tolerance), None)
 
 

@@ -34,7 +34,7 @@ Plan = tuple[Span, list[Piece]]
 
 
 def narrow(session: Session, commits: Sequence[Commit], spans: Iterable[Span], *, steer: bool = False) -> Bisection:
-    """With `steer`, a large change is followed by single rounds, and small steps beside it are not sought."""
+    """With `steer`, a large change is followed by single rounds. No small or opposite step beside it is sought."""
     spans, search = list(spans), _Search(session, commits, steer)
     found = search.run(list(spans))
     if not (again := search.cases_in_doubt()):
@@ -102,7 +102,8 @@ class _Search:
             elif pieces == [span.ends]:
                 leads += self._after_ends(span, results[0])
             else:
-                leads += self._after_cuts(span, pieces, [self._steered(span, each) for each in results])
+                parts = self._after_cuts(span, pieces, [self._steered(span, each) for each in results])
+                leads += _same_way(span, parts) if self._steer else parts
         return leads
 
     def _steered(self, span: Span, result: Comparison) -> Comparison:
@@ -238,6 +239,12 @@ class _Search:
             ),
             tuple(self._failures.values()),
         )
+
+
+def _same_way(span: Span, parts: Sequence[Span]) -> list[Span]:
+    """Beside a part that goes the other way, the one that is left holds all of the change, and more."""
+    same = [part for part in parts if part.change * span.change > 0]
+    return [replace(same[0], established=True, tentative=False)] if len(same) == 1 < len(parts) else same
 
 
 def _log_progress(spans: Sequence[Span], seconds_per_step: float) -> None:

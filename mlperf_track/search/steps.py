@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mlperf_track.evidence.verdicts import STEP_SHARE
 from mlperf_track.measure.session import Session
 from mlperf_track.measure.suite import Target
 from mlperf_track.model.benchmarks import Commit
@@ -11,8 +12,6 @@ from mlperf_track.model.findings import Bisection, Comparison, Obstacle, Unresol
 from mlperf_track.search.narrowing import narrow
 from mlperf_track.search.spans import Span, change_in
 
-# A step under this share of the whole change is not its cause, unless it reaches the coarse threshold by itself.
-STEP_SHARE = 0.25
 COARSE_THRESHOLD = 0.20
 _UNDIVIDED = (Obstacle.UNUSABLE_COMMITS, Obstacle.NOT_ITS_PARENT)
 

@@ -155,3 +155,10 @@ def test_steering_finds_large_steps_in_far_fewer_rounds_and_still_confirms_them(
             narrow(history.session(threshold=0.2), history.commits, spans, steer=steer)
             assert history.rounds == measured
     assert rounds[True] < 0.7 * rounds[False]
+
+
+def test_steering_spends_nothing_on_a_gain_on_the_way_to_a_slowdown():
+    history = History(work=with_steps(64, {10: 0.2, 50: 14}))
+    found = narrow(history.session(threshold=0.2), history.commits, [Span(history.targets[0], 0, 63)], steer=True)
+    assert culprits(found) == {50}
+    assert history.rounds <= 4 + 6 + 4  # the ends, one for each halving, and the confirmation
