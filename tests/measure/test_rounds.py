@@ -35,6 +35,11 @@ def time_head_starts_slowly(): spend(3 if HEAD and next(calls) <= 60 else 1)
 def time_one_by_one(): spend(20 if next(calls) % 5 == 0 else 1)
 time_one_by_one.number = 1
 
+def time_short_calls():
+    global now
+    now += 0.002 if next(calls) % 10 == 0 else 0.0001
+time_short_calls.setup, time_short_calls.warmup_time = lambda: None, 0
+
 def time_garbage():
     if HEAD:
         for _ in range(2000):
@@ -141,6 +146,13 @@ def test_a_stored_median_has_the_mean_beside_it(suite):
         result = measure(side, suite[1]["time_one_by_one"])
     assert result.value == pytest.approx(0.001)
     assert result.mean > 0.0015
+
+
+def test_the_mean_counts_rare_slow_calls_that_are_short_too(suite):
+    with sides.side(suite[0], SIDE="head") as side:
+        result = measure(side, suite[1]["time_short_calls"])
+    assert (result.number, result.value) == (1, pytest.approx(0.0001))
+    assert result.mean == pytest.approx(0.00029, rel=0.25)
 
 
 def test_a_case_on_a_device_gets_wall_time_and_every_core(suite):

@@ -77,9 +77,11 @@ class PreparedCase:
         is_known = stopwatch.undisturbed and not self.uses_device
         return seconds / number, (stopwatch.undisturbed or 0) / number if is_known else None
 
-    def mean_over_median(self, call_seconds: float) -> float:
-        """What rare slow calls add to the typical one. As a ratio, it doesn't depend on the machine's pace."""
-        number = self.fixed_number or max(1, int(SAMPLE_SECONDS / max(call_seconds, 1e-9)))
+    def mean_over_median(self, number: int) -> float:
+        """What rare slow calls add to the typical sample. As a ratio, it doesn't depend on the machine's pace.
+
+        `number` must be that of the stored samples: the longer they are, the more slow calls their median holds.
+        """
         start = time.perf_counter()
         samples: list[tuple[float, float | None]] = []
         while not samples or not _is_enough(time.perf_counter() - start, len(samples) * number):

@@ -6,7 +6,6 @@ import contextlib
 import gc
 import os
 import platform
-import statistics
 import time
 from typing import Any
 
@@ -26,7 +25,7 @@ class OpenCase(contextlib.ExitStack):
     def run(self, with_mean: bool = False) -> Any:
         result = self._case.run()
         if with_mean and isinstance(result, dict) and result.pop("may_sample_more", False):
-            result["mean_over_median"] = self._case.mean_over_median(statistics.median(result["samples"]))
+            result["mean_over_median"] = self._case.mean_over_median(result["number"])
         return result
 
     def first_call(self) -> dict[str, Any]:
