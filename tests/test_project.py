@@ -40,6 +40,20 @@ def test_the_only_config_in_a_subfolder_is_used(project, tmp_path, monkeypatch, 
     assert "--config" in caplog.text
 
 
+@pytest.mark.parametrize("place", ["asv.conf.json", "asv_bench/asv.conf.json"])
+def test_the_repositorys_config_is_found_from_a_folder_within_it(tmp_path, monkeypatch, place):
+    config, inner = tmp_path / place, tmp_path / "src" / "toy"
+    for folder in (config.parent, inner, tmp_path / ".git"):
+        folder.mkdir(parents=True, exist_ok=True)
+    config.write_text('{"version": 1, "repo": "."}')
+    monkeypatch.chdir(inner)
+    assert open_project(None).config.path == config
+
+    (inner / "results").mkdir()
+    (inner / "results" / "benchmarks.json").write_text('{"version": 2}')
+    assert open_project(None).config.results_dir == inner / "results"
+
+
 def test_a_url_is_cloned_then_fetched_and_outlives_its_remote(project, caplog):
     def tip():
         return open_project(project.config, repo=project.repo.as_uri()).repository.commits()[-1].subject

@@ -1,6 +1,7 @@
 """Which config a command uses and, where there is none, where its results go."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +17,7 @@ OWN_FOLDER = ".mlperf-track"
 
 def find_config(path: Path | None, *, has_runner: bool) -> Config:
     """The config; else `results/`, if it holds asv results; else our own folder, if it exists or a runner needs it."""
-    config = load_config(path or _config_in_subfolder())
+    config = load_config(path or _config_nearby())
     if config.path is not None:
         return config
     clone = enclosing_repository(config.folder)
@@ -38,17 +39,31 @@ def find_config(path: Path | None, *, has_runner: bool) -> Config:
     )
 
 
-def _config_in_subfolder() -> Path | None:
-    """Many libraries keep their config in `benchmarks/` or `asv_bench/`."""
-    if any(Path(name).exists() for name in FILE_NAMES):
+def _config_nearby() -> Path | None:
+    """Many libraries keep their config in `benchmarks/` or `asv_bench/`, and commands get typed in any folder."""
+    if _configs_in([Path()]):
         return None
-    found = sorted(path for name in FILE_NAMES for path in Path().glob(f"[!.]*/{name}"))
+    found = _configs_in(Path().glob("[!.]*/")) or _configs_above()
     if len(found) > 1:
         log.warning("Found several configs: choose %s with --config.", " or ".join(map(str, found)))
     if len(found) != 1:
         return None
     log.info("Using %s", found[0])
     return found[0]
+
+
+def _configs_in(folders: Iterable[Path]) -> list[Path]:
+    return sorted(path for folder in folders for name in FILE_NAMES for path in folder.glob(name))
+
+
+def _configs_above() -> list[Path]:
+    """The nearest within the repository, else those in the subfolders of its top. Results kept here come first."""
+    here = Path.cwd()
+    top = enclosing_repository(here)
+    if top is None or top == here or _holds_asv_results(here / "results"):
+        return []
+    above = (_configs_in([folder]) for folder in here.parents if folder.is_relative_to(top))
+    return next(filter(None, above), None) or _configs_in(top.glob("[!.]*/"))
 
 
 def enclosing_repository(folder: Path) -> Path | None:
