@@ -30,6 +30,7 @@ from mlperf_track.search.steps import Step, changes_of
 log = logging.getLogger(__name__)
 
 UNKNOWN_REPO = "PATH_OR_URL"
+EXPLAINING = Depth(patience=90, stacks=False)  # the function is part of the answer, and no site shows the stacks
 
 
 class _Postponed(TrackError):
@@ -82,9 +83,7 @@ def explanations(
         if each.profiled and each.evidence and (each.case, each.base, each.head, each.evidence.rounds) in rounds
     }
     new = [(target, each) for target, each in evidence if target.case not in stored]
-    return stored | {
-        each.case: each for each in (explain_pair(session, base, head, new, Depth(stacks=False)) if new else ())
-    }
+    return stored | {each.case: each for each in (explain_pair(session, base, head, new, EXPLAINING) if new else ())}
 
 
 def _explained_at_commits(session: Session, causes: Sequence[Cause], targets: Mapping[Case, Target]) -> list[Cause]:

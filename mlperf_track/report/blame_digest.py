@@ -89,7 +89,10 @@ def outcome(result: Comparison) -> str:
     """Of a statement that was not followed to a cause."""
     if result.stop is Stop.TOO_SHORT:
         return "too short to judge"
-    return f"{size(result)}, no change of {100 * result.threshold:g}%" if result.found_nothing else size(result)
+    if result.stop is Stop.NO_SIGN:
+        return f"{size(result)}, no sign of a change"
+    is_same = result.verdict is Verdict.SAME
+    return f"{size(result)}, the same within {100 * result.threshold:g}%" if is_same else size(result)
 
 
 def remarks(found: Blame) -> Iterator[str]:
