@@ -24,6 +24,7 @@ from mlperf_track.search.spacing import longest_gap
 log = logging.getLogger(__name__)
 
 GUESSING_SHARE = 0.25  # of a budget, for finding the cases that few commits reach
+EXPLAINING_SHARE = 0.1  # of a budget. Else noise could use it all, and leave a confirmed change without its cause
 SAMPLING_SHARE = 0.5  # of a budget. Samples without time to follow them up name no commit
 
 
@@ -47,9 +48,10 @@ def walk(
     with open_sessions(project, options) as sessions:
         parts = [_Part(session, commits, analyses) for session in sessions]
         try:
-            _work(parts, options.budget, selection, samples, newest_first)
-            # Profiles come from this machine, not from a cluster's workers.
-            for part in parts if explain and options.scheduler is None else ():
+            explains = explain and options.scheduler is None  # profiles come from this machine, not from a cluster
+            searching = options.budget.share(1 - EXPLAINING_SHARE if explains else 1)
+            _work(parts, searching, selection, samples, newest_first)
+            for part in parts if explains else ():
                 part.explain(options.budget)
             unfinished = None if all(part.is_finished for part in parts) else Unfinished.OUT_OF_TIME
         except KeyboardInterrupt:

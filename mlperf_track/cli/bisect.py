@@ -50,4 +50,4 @@ def command(
     found = bisect(project, commit_range, selection, options, descend=not first_parent)
     click.echo(render_bisection(found, output_format, project.config.show_commit_url))
     slower = any(culprit.evidence.verdict is Verdict.SLOWER for culprit in found.culprits)
-    gate.exit_on(fail_on, slower=slower, failed=bool(found.failures))
+    gate.exit_on(fail_on, slower=slower, failed=bool(found.failures), inconclusive=bool(found.unresolved))

@@ -72,4 +72,6 @@ def command(
         report = ComparisonReport(base, head, results, threshold, explanations)
     click.echo(render_comparison(report, output_format))
     slower = any(result.verdict is Verdict.SLOWER for result in report.results)
-    gate.exit_on(fail_on, slower=slower, failed=any(result.head_failed for result in report.results))
+    failed = any(result.head_failed for result in report.results)
+    inconclusive = any(result.verdict is Verdict.INCONCLUSIVE for result in report.results)
+    gate.exit_on(fail_on, slower=slower, failed=failed, inconclusive=inconclusive)

@@ -9,7 +9,7 @@ from mlperf_track.cli import options as shared
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.findings import Verdict
 
-GATES = (Verdict.SLOWER, Verdict.FAILED)
+GATES = (Verdict.SLOWER, Verdict.FAILED, Verdict.INCONCLUSIVE)
 
 
 def gate_options(command: shared.Command) -> shared.Command:
@@ -19,7 +19,7 @@ def gate_options(command: shared.Command) -> shared.Command:
         "--fail-on",
         multiple=True,
         metavar="slower,failed",
-        help="Exit 1 on any of these verdicts. `failed` counts only where the head fails.",
+        help="Exit 1 on any of slower, failed and inconclusive. `failed` counts only where the head fails.",
     )
     @shared.fail_option
     @functools.wraps(command)
@@ -30,12 +30,13 @@ def gate_options(command: shared.Command) -> shared.Command:
     return with_gate
 
 
-def exit_on(fail_on: set[Verdict], *, slower: bool, failed: bool) -> None:
-    if (slower and Verdict.SLOWER in fail_on) or (failed and Verdict.FAILED in fail_on):
+def exit_on(fail_on: set[Verdict], *, slower: bool, failed: bool, inconclusive: bool) -> None:
+    found = {Verdict.SLOWER: slower, Verdict.FAILED: failed, Verdict.INCONCLUSIVE: inconclusive}
+    if any(found[verdict] for verdict in fail_on):
         shared.exit_for_regression()
 
 
 def _verdict(word: str) -> Verdict:
     if word.lower() not in GATES:
-        raise TrackError(f"--fail-on takes slower, failed or slower,failed, not {word!r}")
+        raise TrackError(f"--fail-on takes slower, failed and inconclusive, joined by commas, not {word!r}")
     return Verdict(word.lower())

@@ -140,4 +140,5 @@ def test_failures_are_dated_and_gated_where_the_head_fails(tmp_path):
     project.track("compare", "main~4", "main~3", "--fail-on", "slower,failed", code=1)
     project.track("compare", "main~4", "main~3", "--fail-on-regression")
     project.track("compare", "main~1", "main", "--fail-on", "slower,failed")
+    project.track("compare", "main~4", "main~3", "--fail-on", "inconclusive", "--budget", "0s", "--measure-all", code=1)
     assert "'faster'" in project.track("compare", "main~1", "main", "--fail-on", "faster", code=2).stderr
