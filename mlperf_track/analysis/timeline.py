@@ -63,6 +63,7 @@ def load_timeline(project: Project, commit_range: str | None = None, selection: 
         warnings=[*catalog.warnings, *scan.warnings, *order.warnings, *columns.warnings],
         values_read=values_read,
         left_out=dict(+left_out),
+        unreached=store.unreached(),
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlperf_track.model.benchmarks import Case, Commit, State
-from mlperf_track.model.findings import Change, Comparison, Explanation, Unresolved
+from mlperf_track.model.findings import Change, Comparison, Explanation, Unreached, Unresolved
 from mlperf_track.model.thresholds import Thresholds
 from mlperf_track.model.units import Direction
 
@@ -81,6 +81,7 @@ class Timeline:
     warnings: list[str] = field(default_factory=list)
     values_read: int = 0
     left_out: dict[str, int] = field(default_factory=dict)  # values read but in no lane, by reason
+    unreached: list[Unreached] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

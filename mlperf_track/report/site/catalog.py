@@ -14,11 +14,12 @@ from mlperf_track.report.site.contents import Contents, LaneIndex, PlacedChange
 from mlperf_track.report.site.folder import SiteFolder
 from mlperf_track.report.site.records import ChangeRecord, Record, reason_text
 from mlperf_track.report.site.tiles import encode_tiles, row_blocks
+from mlperf_track.report.site.unreached import UnreachedCommits
 
 SERIES_PER_SHARD = 256  # at most about this many, on average
 
 
-def write_catalog(contents: Contents, site: SiteFolder) -> str:
+def write_catalog(contents: Contents, unreached: UnreachedCommits, site: SiteFolder) -> str:
     """A shard holds whole benchmarks, chosen by name, so that adding one leaves the other shards as they are."""
     widest = max((len(index.lane.series) for index in contents.lanes.values()), default=0)
     shards: list[Record] = [{"code": {}, "lanes": {}} for _ in range(2 ** (widest // SERIES_PER_SHARD).bit_length())]
@@ -39,7 +40,11 @@ def write_catalog(contents: Contents, site: SiteFolder) -> str:
             shards[shard]["code"] |= {
                 one.case.name: one.code for one in map(lane.series.__getitem__, columns) if one.code
             }
-            shards[shard]["lanes"][lane_id] = [_details(contents, lane, column, changes[lane_id]) for column in columns]
+            shards[shard]["lanes"][lane_id] = [
+                _details(contents, lane, column, changes[lane_id])
+                | {"unreached": unreached.of_series(lane, lane.series[column])}
+                for column in columns
+            ]
             for slot, column in enumerate(columns):
                 entries[column].update(shard=shard, slot=slot)
         rows = [place_of[commit.hash] for commit in lane.commits]

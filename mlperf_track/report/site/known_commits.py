@@ -8,6 +8,7 @@ from mlperf_track.model.benchmarks import Commit
 from mlperf_track.model.errors import TrackError
 from mlperf_track.report.site.contents import Contents
 from mlperf_track.report.site.records import Record
+from mlperf_track.report.site.unreached import UnreachedCommits
 
 
 class KnownCommits:
@@ -27,7 +28,12 @@ class KnownCommits:
         }
         pairs = [(one.base, one.head) for one in contents.comparisons]
         pairs += [(one.base, one.head) for one in contents.explanations]
-        others = {*self._commits, *(end for pair in pairs for end in pair)} - self._in_repository
+        self.unreached = UnreachedCommits(analysis.timeline, repository)
+        others = {
+            *self._commits,
+            *self.unreached.counts,
+            *(end for pair in pairs for end in pair),
+        } - self._in_repository
         found: dict[str, Commit] = {}
         self.branch_tips: set[str] = set()  # compared, but not in the history: pull requests, above all
         if repository is not None:
@@ -43,7 +49,8 @@ class KnownCommits:
 
     def record(self, commit_hash: str) -> Record:
         """No command can measure a commit that is `foreign` to the repository."""
-        return vars(self._commits[commit_hash]) | ({} if commit_hash in self._in_repository else {"foreign": True})
+        foreign = {} if commit_hash in self._in_repository else {"foreign": True}
+        return vars(self._commits[commit_hash]) | foreign | self.unreached.record(commit_hash)
 
 
 def _unmerged_tips(repository: Repository, heads: Collection[str]) -> set[str]:

@@ -36,7 +36,7 @@ def publish_site(project: Project, analysis: Analysis, folder: Path) -> Path:
     with open_site(folder) as site:
         data = _describe(project, contents) | {
             "overview": write_overview(contents, known, site),
-            "catalog": write_catalog(contents, site),
+            "catalog": write_catalog(contents, known.unreached, site),
             "commits": write_commits(contents, known, site),
             "flameLibrary": site.add_asset(rendering.flame_library(), ".js"),
         }

@@ -32,3 +32,14 @@ def test_all_reports_name_the_commit_from_which_a_case_fails(page, tmp_path):
 
     again = project.command(*shell_words(page.locator(".command code").inner_text()))
     assert f"failed at {first[:8]}" in again.stderr
+
+
+def test_the_site_tells_unreached_commits_from_unmeasured_ones(page, tmp_path):
+    suite = "import toy\ndef track_a(): return toy.a()\ndef track_b(): return toy.b()\n"
+    project = toy.project(tmp_path, [f"def a(): return {n}\ndef b(): return 1" for n in (1, 1, 2, 2, 2)], suite)
+    project.track("walk", "--no-explain")
+    index = project.folder / "html/index.html"
+    visit(page, index, f"/commit?hash={project.hashes[3]}")
+    expect(page.locator(".blank")).to_have_text("This commit can't reach 2 cases, so no value was needed.")
+    visit(page, index, f"/benchmark?name=suite.track_b&at={project.hashes[2]}")
+    expect(page.locator("main")).to_contain_text("can't reach")

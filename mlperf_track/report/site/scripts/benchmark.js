@@ -59,7 +59,8 @@ async function historyView(choice, query, commits) {
     lines.map((line) => line.points.map((point) => point.y)),
   );
   const marked = commits.find(query.get("at"));
-  const unshown = marked?.place != null && !shown.includes(marked);
+  const unreached = marked && !all.includes(marked) && lines.every((line) => isUnreached(line, marked));
+  const unshown = !unreached && marked?.place != null && !shown.includes(marked);
   const chart = historyChart({ lines, commits: shown, byDate, scale, marked });
   return {
     mounted: chart.mounted,
@@ -79,6 +80,7 @@ async function historyView(choice, query, commits) {
       csvButton(matching, inRange.length ? isInRange : () => true),
     ],
     chart: [
+      unreached && notice(`${commitName(marked)} can't reach these cases, so they weren't measured there.`),
       unshown && notice(`These lines have no result at ${commitName(marked)} in this range.`),
       chart.element,
       overlayNote(matching.length),

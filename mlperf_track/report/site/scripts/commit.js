@@ -34,9 +34,11 @@ async function commitPage(query) {
       comparisonsSection("Other comparisons", "They belong to no change in the history.", found(comparisons), commits),
     ]);
     const calm =
-      commit.place == null
-        ? "No values are stored for this commit."
-        : `No change of ${formatPercent(SITE.threshold)} or more was found here.`;
+      commit.place != null
+        ? `No change of ${formatPercent(SITE.threshold)} or more was found here.`
+        : commit.unreached
+          ? `This commit can't reach ${counted(commit.unreached, "case")}, so no value was needed.`
+          : "No values are stored for this commit.";
     const nothing = text ? "No series matches." : calm;
     setChildren(findings, sections.length ? sections : h("p.card.blank", nothing));
   }
@@ -76,6 +78,7 @@ function commitHeader(commit, { measured }) {
       commit.tags.map((name) => tag(name)),
       authorOf(commit),
       formatDate(commit.date),
+      commit.unreached && `not reached: ${counted(commit.unreached, "case")}`,
     ),
     h(
       ".toolbar",

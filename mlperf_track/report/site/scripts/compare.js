@@ -85,7 +85,7 @@ function endFields(commits, base, head) {
 
 function unmeasuredPage(text, query, commits) {
   const commit = commits.find(text);
-  const title = commit ? "Not measured yet" : "Not found";
+  const title = commit?.unreached ? "Not reached" : commit ? "Not measured yet" : "Not found";
   return {
     title,
     content: [

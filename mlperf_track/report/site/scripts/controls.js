@@ -17,11 +17,15 @@ function filterField(label, name, options, query) {
   );
 }
 
+function absence(commit) {
+  return commit.unreached ? "not reached" : "not measured";
+}
+
 /** Type a hash or a tag, or pick one: tags first, and then the newest first. `valuesFor` gives the URL's new values. */
 function commitField(label, commits, text, valuesFor) {
   const newestFirst = [...commits].reverse().sort((a, b) => (b.tags.length > 0) - (a.tags.length > 0));
   const about = (commit) =>
-    present([formatDate(commit.date), commit.place == null && "not measured", commit.subject.slice(0, 60)]);
+    present([formatDate(commit.date), commit.place == null && absence(commit), commit.subject.slice(0, 60)]);
   const options = newestFirst.map((commit) =>
     h("option", { value: commitName(commit), label: about(commit).join(" · ") }),
   );

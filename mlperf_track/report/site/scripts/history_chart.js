@@ -92,10 +92,16 @@ function chartKey(lines) {
   );
 }
 
+function isUnreached({ unreached }, { position }) {
+  return unreached.some(([first, last]) => first <= position && position <= last);
+}
+
 /** A commit, and each line's value there. */
 function valuesAt(lines, commit) {
-  function describe({ series, points }) {
+  function describe(line) {
+    const { series, points } = line;
     const point = points.find((one) => one.commit === commit);
+    if (!point && isUnreached(line, commit)) return h("span.quiet", "not reached");
     if (point?.state !== State.MEASURED)
       return h("span.quiet", ["not measured", "", "failed", "skipped"][point?.state ?? 0]);
     const perCall = series.unit === "seconds" && h("span.quiet", ` ${formatDuration(point.value)} a call`);
