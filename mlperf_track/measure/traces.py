@@ -40,7 +40,7 @@ class Traces:
         self._context = digest(
             _tracer_digest(), environment.testbed.env_name, suite.runner.digest(), suite.size, variables
         )
-        self._ahead: list[str] = []
+        self._ahead = Imports()
 
     def of_cases(
         self, contents: Contents, install: Install, targets: Sequence[Target], budget: Budget
@@ -64,6 +64,7 @@ class Traces:
                 if budget.left and (traces := side.trace(target)):
                     found[target.case] = traces
                     _save(paths[target.case], traces)
+            self._ahead = side.ahead
         return found
 
     def of_imports(

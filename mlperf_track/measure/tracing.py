@@ -8,7 +8,7 @@ import msgspec
 
 from mlperf_track.measure.environments import Installation
 from mlperf_track.measure.process import CaseFailed, CaseSkipped, WorkerProcess
-from mlperf_track.measure.runners.base import Isolation
+from mlperf_track.measure.runners.base import CasePlan, Isolation
 from mlperf_track.measure.side import DISCOVERY_SECONDS, Side
 from mlperf_track.measure.suite import SuiteOptions, Target
 from mlperf_track.reach.contents import CHECKOUT, Contents
@@ -32,22 +32,24 @@ class _TracedSide(Side):
 
 
 class CaseTracer(_TracedSide):
-    def __init__(self, installation: Installation, suite: SuiteOptions, contents: Contents, ahead: list[str]) -> None:
-        """`ahead` gathers the modules that cases which share a process import. Their parent then does that once."""
+    def __init__(self, installation: Installation, suite: SuiteOptions, contents: Contents, ahead: Imports) -> None:
+        """`ahead` is what cases that share a process are known to import. Their parent does that once."""
         super().__init__(installation, suite, contents)
-        self._ahead: list[str] | None = ahead
+        self.ahead = ahead
+        self._imports_ahead = True  # until that fails, or forbids a fork
         self._of_inputs: dict[str | None, Trace] = {}
         self._input_key: str | None = None
 
     def trace(self, target: Target) -> list[Trace]:
         """Of the case's process, and of the one that made its input. Empty if it fails or is skipped."""
-        runner = self.suite.runner
-        plan = runner.plan(self, target.benchmark, target.case)
+        plan = self.suite.runner.plan(self, target.benchmark, target.case)
         shares = plan.isolation is Isolation.SHARED
         if shares:  # else a cache that an earlier case filled would hide the code that fills it
             plan = replace(plan, isolation=Isolation.FORKED, imports="the cases that share a process")
         self._input_key = plan.input_key
         try:
+            if shares and self._imports_ahead and self.ahead.entries:
+                self._import_ahead(plan)
             self.open(target, plan)
             trace = msgspec.convert(self.call("trace", repeat=target.benchmark.is_timing), Trace)
             self.finish()
@@ -56,20 +58,20 @@ class CaseTracer(_TracedSide):
             self.abandon()
             return []
         if shares:
-            self._import_ahead(trace)
+            self.ahead = self.ahead.followed_by(trace.imports)
         return [trace, self._of_inputs[plan.input_key]] if plan.input_key else [trace]
 
-    def _import_ahead(self, trace: Trace) -> None:
-        if self._worker is None or self._ahead is None:
-            return
-        self._ahead += (module for module in trace.entries if module not in self._ahead)
+    def _import_ahead(self, plan: CasePlan) -> None:
+        if self._worker is None or self._kept_for != (plan.isolation, plan.imports):
+            self.end_process()
+            self._worker, self._kept_for = self._spawn(), (plan.isolation, plan.imports)
         try:
-            obstacle = self._ask(self._worker, "import_ahead", modules=self._ahead, variables=trace.variables)
+            obstacle = self._ask(self._worker, "import_ahead", **_as_arguments(self.ahead))
         except CaseFailed as error:
             obstacle = str(error)
         if obstacle:
             log.debug("Each traced case imports the library itself: %s", obstacle)
-            self._ahead = None
+            self._imports_ahead = False
             self.end_process()
 
     def _ask_new_worker(self, method: str, timeout: float, **arguments: Any) -> Any:
@@ -109,9 +111,13 @@ class ImportTracer(_TracedSide):
                 private += filter(None, map(self.env.get, ("ASV_ENV_DIR", "ASV_COMMIT")))
                 self._ask(self._worker, "start_for_imports", **self._places, private_paths=private)
             self._imported = imports
-            state = self._ask(self._worker, "state_after", modules=imports.entries, variables=dict(imports.variables))
+            state = self._ask(self._worker, "state_after", **_as_arguments(imports))
         except CaseFailed as error:
             log.debug("The library doesn't import: %s", error)
             self.end_process()
             return None
         return msgspec.convert(state, ImportState)
+
+
+def _as_arguments(imports: Imports) -> dict[str, Any]:
+    return {"modules": imports.entries, "variables": dict(imports.variables)}

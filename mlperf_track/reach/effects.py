@@ -7,7 +7,7 @@ from functools import cached_property
 
 from mlperf_track.reach.definitions import Definitions
 from mlperf_track.reach.statements import Statement
-from mlperf_track.reach.traces import ImportState, Site
+from mlperf_track.reach.traces import ImportState, Site, Value
 
 Name = tuple[str, str]  # a file, and one of its globals
 
@@ -36,7 +36,6 @@ class Effects:
         self._sites: defaultdict[str, dict[int, Site]] = defaultdict(dict)
         for site in state.sites:
             self._sites[site.file][site.line] = site
-        self._files = {_module_name(file): file for file in state.modules}
         self.reads: set[Name] = set()  # by the statements that have an effect
         self.in_order: list[tuple[str, str]] = []  # what to call each effect, and a digest of it
         loaded = {file for site in state.sites for file in site.loads}
@@ -89,24 +88,29 @@ class Effects:
                 self._add_reads(file, other)
 
     def _handles_outside(self, file: str, statement: Statement) -> bool:
-        names = (self._full_name(file, chain) for chain in statement.handles)
-        return any(name and not is_inert(name) for name in names)
+        members = self._state.classes.get(statement.owner, [])
+        scopes = [*members, self._state.modules[file]]
+        for name, *attributes in statement.handles:
+            values = [scope[name] for scope in scopes if name in scope]
+            full_names = [each for value in values for each in self._outside_names(value, attributes)]
+            if not values and hasattr(builtins, name):
+                full_names = [f"builtins.{name}"]
+            is_deleted = not values and len(self._modules[file].bindings.get(("", name), ())) > 1
+            if is_deleted or not all(map(is_inert, full_names)):
+                return True
+        return False
 
-    def _full_name(self, file: str, chain: tuple[str, ...]) -> str:
-        """Empty for the library's own, and for the name of a class member or a comprehension's variable."""
-        name, *attributes = chain
-        value = self._state.modules[file].get(name)
-        if value is None:
-            is_deleted = len(self._modules[file].bindings.get(("", name), ())) > 1
-            return f"builtins.{name}" if hasattr(builtins, name) else name if is_deleted else ""
-        if (other := self._files.get(value.source)) and attributes:
-            return self._full_name(other, tuple(attributes))
-        return "" if other or not value.source else ".".join([value.source, *attributes])
+    def _outside_names(self, value: Value, attributes: list[str]) -> Iterator[str]:
+        """What a dotted name stands for in other packages, through the library's modules and classes."""
+        module = self._state.modules.get(value.source)
+        if value.source and module is None:
+            yield ".".join([value.source, *attributes])
+        elif attributes:
+            classes = (members for cls in value.classes for members in self._state.classes.get(cls, ()))
+            for scope in classes if module is None else [module]:
+                if attributes[0] in scope:
+                    yield from self._outside_names(scope[attributes[0]], attributes[1:])
 
     def _sites_at(self, file: str, lines: range) -> Iterator[Site]:
         sites = self._sites[file]
         return (sites[line] for line in lines if line in sites)
-
-
-def _module_name(file: str) -> str:
-    return file.removeprefix("./").removesuffix(".py").removesuffix("/__init__").replace("/", ".")

@@ -102,5 +102,9 @@ def _by_functions(record: Record, difference: Difference, file: str) -> str:
 
 def _is_among(file: str, modules: frozenset[str]) -> bool:
     """Or is a package above one, or a module below one."""
-    name = file.removeprefix("./").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-    return any(f"{module}.".startswith(f"{name}.") or name.startswith(f"{module}.") for module in modules)
+    path = f"/{file.removesuffix('.py')}/"
+    for parts in (module.split(".") for module in modules):
+        above = (f"/{'/'.join(parts[:length])}/__init__/" for length in range(1, len(parts)))
+        if f"/{'/'.join(parts)}/" in path or path.endswith(tuple(above)):
+            return True
+    return False

@@ -165,6 +165,8 @@ def _acts(node: ast.AST) -> bool:
 def _handled_by(node: ast.AST) -> list[ast.AST]:
     if isinstance(node, ast.Call):
         return [node]
+    if isinstance(node, ast.comprehension):  # its variable may be called
+        return [node.iter]
     return [*node.decorator_list] if isinstance(node, _Definition) else []
 
 

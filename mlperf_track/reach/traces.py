@@ -10,8 +10,11 @@ EVERY_NAME = "__dict__"  # among a module's names in use
 class Imports:
     """How a process came by the library."""
 
-    entries: tuple[str, ...]  # the modules that it asked for, in order
-    variables: tuple[tuple[str, str], ...]  # of the environment, which it had set by then
+    entries: tuple[str, ...] = ()  # the modules that it asked for, in order
+    variables: tuple[tuple[str, str], ...] = ()  # of the environment, which it had set by then
+
+    def followed_by(self, other: "Imports") -> "Imports":
+        return Imports(tuple(dict.fromkeys(self.entries + other.entries)), (self if self.entries else other).variables)
 
     def extends(self, other: "Imports") -> bool:
         return self.variables == other.variables and self.entries[: len(other.entries)] == other.entries
@@ -47,7 +50,7 @@ class Value(NamedTuple):
     """A module's global or a class's member."""
 
     digest: str  # of all that it holds, but for functions' bodies and classes' members
-    source: str  # its full name, or its type's; empty if it is the library's own
+    source: str  # its full name, or its type's. Of the library's own, a module has its file and the rest nothing
     classes: list[str]  # of the library, within it
     is_method: bool
 

@@ -183,6 +183,8 @@ CHANGES = {
     "a patch": ({TABLES: ("", "import lib.core\nlib.core.SIZE = 1\n")}, ALL),
     "a side effect": ({TABLES: ("", "import gc\n_ = gc.disable()\n")}, ALL),
     "a side effect in a function": ({TABLES: ("", "import gc\ndef f(): gc.disable()\n_ = f()\n")}, ALL),
+    "a side effect through a class": ({TABLES: ("", "import gc\nclass A: f = gc.disable\n_ = A.f()\n")}, ALL),
+    "a side effect through a module": ({TABLES: ("", "from lib import data\n_ = data.os.umask(0)\n")}, ALL),
     "a broken import": ({TABLES: ("", "from lib.settings import ABSENT\n")}, ALL),
     "a syntax error": ({CORE: ("return 0", "nonlocal x")}, ALL),
     "compiled code": ({"lib/_native.so": "new"}, ALL),
@@ -229,3 +231,18 @@ def test_a_record_is_renewed_by_a_commit_that_reaches_the_case(versions):
     moves_it = versions.add({CORE: ("import itertools", "import itertools\n\n\n\n")}, onto=calls_it)
     changes_it = versions.add({CORE: ("return 0", "return 6")}, onto=moves_it)
     assert versions.reached("base", calls_it, moves_it, changes_it) == [BLIND | {"total"}, set(), BLIND | {"total"}]
+
+
+def test_cases_that_share_a_process_are_traced_apart(tmp_path):
+    library = "import functools\n@functools.cache\ndef table(): return 1\ndef other(): return 2\n"
+    suite = """
+        import importlib
+
+        def call(name): return getattr(importlib.import_module("lib"), name)()
+        def track_a(): return call("table")
+        def track_b(): return call("table")
+        def track_c(): return call("other")
+        track_a.shares_process = track_b.shares_process = track_c.shares_process = True
+    """
+    versions = Versions(tmp_path, {"lib.py": library}, suite=suite)
+    assert versions.reached("base", versions.add({"lib.py": ("return 1", "return 3")})) == [{"a", "b"}]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import inspect
 import resource
 import sys
@@ -48,6 +49,7 @@ def of_case(tracer: Tracer, case: PreparedCase, repeat: bool) -> dict[str, Any]:
 
 def report(tracer: Tracer, in_calls: dict[int, Code], timed_imports: Iterable[str] = ()) -> dict[str, Any]:
     tracer.stop()
+    gc.disable()  # collections would be most of the cost, and this process is about to end
     places, files = tracer.places, tracer.files.result()
     loaded = {places.file_of(namespace): namespace for namespace in loaded_namespaces().values()}
     imported = {*tracer.modules, *filter(None, loaded)}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import gc
 import hashlib
 import importlib
 import os
@@ -49,6 +50,7 @@ class ImportTracer(Tracer):
         self.is_active = False
         self.hooks.stop()
         try:
+            gc.freeze()  # else collections would be most of the cost
             values = _Values(self, self._private_paths)
             sites = sorted({*self._calls, *self._outside, *self._reads, *self._loads})
             return {
@@ -148,17 +150,21 @@ class _Values:
         return {str(name): self._of_value(value) for name, value in list(members.items()) if name not in _BOOKKEEPING}
 
     def _of_value(self, value: object) -> tuple[str, str, list[str], bool]:
-        digest, classes = hashlib.sha256(), set()
-        for count, (part, first_time) in enumerate(self._objects.walk(value)):
+        digest, classes, ids = hashlib.sha256(), set(), set()
+        # Another package's object holds ids and line numbers. To make or change one counts as an effect anyway.
+        for count, (part, first_time) in enumerate(self._objects.walk(value, into_packages=False)):
             if count > MOST_PARTS:
                 digest.update(os.urandom(16))
                 break
             if first_time is None and is_class(part) and self._objects.is_own(part):
                 self._classes[id(part)] = part
                 classes.add(qualified_name(part))
-            digest.update(ascii(self._token(part) if first_time is None else first_time).encode())
+            ids.add(id(part))
+            if not (type(part) is int and part in ids):  # a wrapper may note its own id
+                digest.update(ascii(self._token(part) if first_time is None else first_time).encode())
         is_method = type(value) in (FunctionType, staticmethod, classmethod, property)
-        return digest.hexdigest()[:16], self._source_of(value), sorted(classes), is_method
+        source = self._places.file_of(namespace_of(value)) or self._source_of(value)
+        return digest.hexdigest()[:16], source, sorted(classes), is_method
 
     def _token(self, part: Any) -> object:
         kind = type(part)

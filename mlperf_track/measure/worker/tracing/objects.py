@@ -10,7 +10,7 @@ from pathlib import PurePath
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, Iterator, Mapping
 
-from .places import OWN, Places, loaded_namespaces, namespace_of
+from .places import OWN, Origin, Places, loaded_namespaces, namespace_of
 
 ATOMS = (type(None), bool, int, float, complex, str, bytes)
 _PLAIN = (*ATOMS, tuple, list, dict, set, frozenset)
@@ -56,7 +56,7 @@ class Objects:
         module = self._exported[id(value)]
         return f"{module}.{next(name for name, each in namespace_of(sys.modules[module]).items() if each is value)}"
 
-    def walk(self, root: object) -> Iterator[tuple[Any, int | None]]:
+    def walk(self, root: object, into_packages: bool = True) -> Iterator[tuple[Any, int | None]]:
         """Each value within `root`, in a repeatable order. One that comes again has the number of its first time."""
         seen: dict[int, tuple[int, object]] = {}  # holds the value, so that no other takes its id
         waiting = [root]
@@ -69,8 +69,12 @@ class Objects:
             else:
                 seen[id(value)] = len(seen), value
                 yield value, None
-                if self.label(value) is None:
+                if self.label(value) is None and (into_packages or not self._is_a_packages_object(value)):
                     waiting += reversed(self._parts(value))
+
+    def _is_a_packages_object(self, value: object) -> bool:
+        module = sys.modules.get(_text(members_of(type(value)).get("__module__")))
+        return self._places.origin_of(namespace_of(module)) is Origin.PACKAGE and not issubclass(type(value), _PLAIN)
 
     def _parts(self, value: Any) -> list[Any]:
         kind = type(value)

@@ -62,19 +62,22 @@ class Usage:
         """The classes whose methods ran, their instances, and the closures and defaults of the functions that ran."""
         gc.unfreeze()
         everything = gc.get_objects()
-        kinds = {id(kind): kind for kind in map(type, everything)}
-        metaclasses = {key for key, kind in kinds.items() if issubclass(kind, type)}
-        classes = [each for each in everything if id(type(each)) in metaclasses]
-        owners = {id(cls): cls for cls in self._owners_of_code_that_ran(classes)}
-        related = {key for key, cls in kinds.items() if not owners.keys().isdisjoint(map(id, ancestors_of(cls)))}
-        active = {key: kinds[key] for key in related | (kinds.keys() & self._classes.keys())}
-        for cls in (*owners.values(), *active.values()):
+        kinds = set(map(type, everything))
+        metaclasses = {kind for kind in kinds if issubclass(kind, type)}
+        owners = set(self._owners_of_code_that_ran(each for each in everything if type(each) in metaclasses))
+        own_kinds = filter(self._objects.is_own, kinds)
+        active = {cls for cls in own_kinds if id(cls) in self._classes or not owners.isdisjoint(ancestors_of(cls))}
+        for cls in owners | active:
             self._use_class(cls, follow=True)
+        self._holders.update((id(each), attributes_of(each)) for each in everything if type(each) in active)
+        modules = {namespace.get("__name__") for _, namespace in self.code.values()}
+        by_code = defaultdict(list)
         for each in everything:
-            if id(type(each)) in active:
-                self._holders[id(each)] = attributes_of(each)
-            elif type(each) is FunctionType and id(each.__code__) in self.code:
-                self._use_value(each, follow=id(each.__code__) in in_calls)
+            if type(each) is FunctionType and each.__globals__.get("__name__") in modules:
+                by_code[id(each.__code__)].append(each)
+        for key, (function, *others) in by_code.items():
+            if key in self.code and not others:  # of a decorator's many wrappers, only the names tell which ran
+                self._use_value(function, follow=key in in_calls)
 
     def _owners_of_code_that_ran(self, classes: Iterable[type]) -> Iterator[type]:
         names = {code.co_name for code, _ in self.code.values()}
