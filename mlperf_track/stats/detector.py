@@ -1,4 +1,4 @@
-"""Find the changes in a suite's history. docs/detection.md gives the method."""
+"""Find the changes in a suite's history. docs/method.md gives the method."""
 
 from collections.abc import Sequence
 from dataclasses import replace
