@@ -17,7 +17,7 @@ from mlperf_track.blame.statements import Failure, describe, statement_of
 from mlperf_track.blame.workspace import Row, Surroundings, Workspace
 from mlperf_track.history.index import Release
 from mlperf_track.history.releases import parse_requirement
-from mlperf_track.measure.envs.requirements import by_name, without
+from mlperf_track.measure.envs.requirements import by_name, loosened, without
 from mlperf_track.model.blame import Blame
 from mlperf_track.model.errors import BuildError, TrackError
 
@@ -153,7 +153,8 @@ class _Search:
         with contextlib.suppress(BuildError):
             accepted = resolver.resolve(self._wanted(releases.good), without(lines, [releases.package]), date)
             preferred = without([*without(lines, by_name(accepted)), *accepted], [releases.package])
-            lines = resolver.resolve(self._wanted(releases.bad), preferred, date)
+            only_for_good = map(loosened, without(accepted, by_name(lines)))
+            lines = resolver.resolve([*self._wanted(releases.bad), *only_for_good], preferred, date)
         day = datetime.fromtimestamp(date, UTC).date() if date else "today"
         return self._surroundings(f"{HELD}, as of {day}", without(lines, [releases.package]), as_of=date)
 

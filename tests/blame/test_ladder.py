@@ -28,7 +28,8 @@ def world(tmp_path_factory):
         index.publish("toy", "1.6rc1", source(FAST, result=2), day=7)
         for version, seconds in {"1": FAST, "2": SLOW}.items():
             lost = f"Project-URL: Source, {(root / 'gone').as_uri()}\n"
-            index.publish("lost", version, source(seconds), day=int(version), metadata=lost)
+            dropped = ["engine"] if version == "1" else []
+            index.publish("lost", version, source(seconds), day=int(version), metadata=lost, requires=dropped)
         for day, seconds in {1: FAST, 3: FAST, 5: SLOW, 7: SLOW}.items():
             index.publish("engine", str(day), source(seconds), day=day)
         for day in (2, 8):
@@ -98,6 +99,7 @@ def test_an_unreachable_repository_ends_at_the_release_with_the_command_that_goe
     shown = project.track("blame", "repro.py", "lost", "1..2").stdout
     assert "Release  lost 2, after 1" in shown
     assert "cannot clone" in shown
+    assert "engine" not in shown  # only the good end requires it, and both get it
     assert shown.endswith("mlperf-track blame repro.py lost 1..2 --source-repo PATH_OR_URL\n")
     (culprit,) = project.json("blame", "repro.py", "lost", "1..2", "--no-bisect")["culprits"]
     assert (culprit["commit"], culprit["subject"], culprit["functions"][0]["name"]) == (None, None, "wait")
