@@ -54,8 +54,10 @@ class _Difference:
         return self.place and f"{counts}{'at' if counts else 'At'} {self.place}\n- {self._shown[0]}\n+ {self._shown[1]}"
 
     def _compare(self, before: Any, after: Any, path: str) -> None:
-        if opaque := _tagged(before, "opaque") or _tagged(after, "opaque"):
+        if opaque := _tagged(before, "opaque") or _tagged(after, "opaque") or _read_differently(before, after):
             self.opaque = self.opaque or opaque
+        elif _tagged(before, "repr") is not None or _tagged(after, "repr") is not None:
+            self._compare(_as_text(before), _as_text(after), path)
         elif (arrays := _as_arrays(before, after)) is not None:
             tolerance = max(TOLERANCE_BY_DTYPE.get(_tagged(each, "dtype"), TOLERANCE) for each in (before, after))
             self._compare_arrays(*arrays, tolerance, path)
@@ -108,6 +110,18 @@ def _tagged(value: Any, tag: str) -> Any:
     return value.get(tag) if isinstance(value, dict) else None
 
 
+def _read_differently(before: Any, after: Any) -> str:
+    """A class that gains `__slots__` is read by its repr, which says nothing about the attributes that it had."""
+    name = _tagged(before, "type")
+    if name and name == _tagged(after, "type") and ("repr" in before) != ("repr" in after):
+        return f"an object of type {name}, whose attributes can be read on one side only"
+    return ""
+
+
+def _as_text(value: Any) -> Any:
+    return value.get("repr", value) if isinstance(value, dict) else value
+
+
 def _as_arrays(before: Any, after: Any) -> tuple[NDArray[Any], NDArray[Any]] | None:
     """If one is an array and the other too, or the same numbers could be in a list."""
     if _tagged(before, "array") or _tagged(after, "array"):
@@ -143,6 +157,7 @@ def _excerpt(text: str, start: int = 0) -> str:
 
 
 def _shown(value: Any) -> str:
+    value = _as_text(value)
     if isinstance(value, list):
         return f"a sequence of {len(value):,}"
     if isinstance(value, dict):

@@ -63,6 +63,8 @@ def test_the_same_answer(verdict, before, after):
         (["x" * 500 + "don't"], ["x" * 500 + "don ' t"], f"""- "…{"x" * 22}don't"\n+ "…{"x" * 22}don ' t\""""),
         (Model(1, "a"), Model(2, "a"), "output['size']"),
         (b"a", b"b", "b'b'"),
+        (Result("cat", 0.5), Decimal(1), "Decimal('1')"),
+        ({}, {"a": Decimal(1)}, "Decimal('1')"),
     ],
 )
 def test_a_changed_answer_has_a_short_example(verdict, before, after, example):
@@ -91,6 +93,17 @@ def test_what_cannot_be_seen_is_never_called_the_same(verdict, make, reason):
     found = verdict(make(), make())
     assert found.changed is None
     assert reason in found.reason
+
+
+def test_a_class_that_gains_slots_is_no_changed_answer(verdict):
+    def version(**layout):
+        made = type("Version", (), {"__repr__": lambda self: f"<Version {self._parts}>", **layout})()
+        made._parts = (1, 0)
+        return made
+
+    found = verdict([version()], [version(__slots__=("_parts",))])
+    assert found.changed is None
+    assert "Version, whose attributes can be read on one side only" in found.reason
 
 
 def test_a_cycle_ends(verdict):

@@ -1,7 +1,8 @@
 """Turn what a benchmark returns into plain data that another environment's can be compared with.
 
 The result holds None, booleans, numbers, strings and lists as they are, and otherwise one of
-`{"fields": {...}}`, `{"array": path of a .npy file, "dtype": name}` and `{"opaque": why}`.
+`{"fields": {...}}`, `{"repr": text}`, `{"array": path of a .npy file, "dtype": name}` and `{"opaque": why}`.
+An object that is read by its attributes or its repr also has `"type": name`.
 """
 
 from __future__ import annotations
@@ -73,7 +74,7 @@ class _Capture:
             return self._array(sys.modules["numpy"].asarray(value), depth)
         if hasattr(value, "tolist"):
             return self.plain(value.tolist(), depth)
-        return self._object(value, depth)
+        return {**self._object(value, depth), "type": type(value).__name__}
 
     def _items(self, values: Any, depth: int) -> Any:
         if self._values + len(values) > MOST_VALUES:
@@ -123,7 +124,7 @@ class _Capture:
         attributes = getattr(value, "__dict__", None)
         if not attributes:
             text = repr(value)
-            return _opaque(value) if " at 0x" in text else text
+            return _opaque(value) if " at 0x" in text else {"repr": text}
         # A refactoring can change private state and keep the answer, so that is never called a difference.
         public = self._fields({name: each for name, each in attributes.items() if name[:1] != "_"}, depth)
         if any(name[:1] == "_" for name in attributes) and "fields" in public:
