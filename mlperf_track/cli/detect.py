@@ -39,9 +39,10 @@ def command(
     """
     from mlperf_track.analysis.changes import analyse
     from mlperf_track.report.changes import render_changes
+    from mlperf_track.report.changes_notes import too_short_warnings
 
     analysis = analyse(project, commit_range, selection, threshold)
-    show_warnings(analysis.warnings)
+    show_warnings([*analysis.warnings, *too_short_warnings(analysis)])
     commit_url = project.config.show_commit_url
     click.echo(render_changes(analysis, output_format, include_refuted=include_refuted, commit_url=commit_url))
     if fail_on_regression and any(change.is_open_regression for change in analysis.changes):

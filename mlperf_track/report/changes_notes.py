@@ -3,6 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+import numpy as np
+
 from mlperf_track.analysis.failures import Failure, failures_of
 from mlperf_track.model.benchmarks import Commit
 from mlperf_track.model.series import NOT_SELECTED_REASON, OUTSIDE_RANGE, Analysis, Timeline
@@ -10,6 +12,7 @@ from mlperf_track.report.changes_digest import lane_note, several, start_of
 from mlperf_track.report.text import (
     format_levels,
 )
+from mlperf_track.stats.levels import SHORTEST
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,19 @@ def breaks_of(timeline: Timeline) -> list[BreakGroup]:
 
 def muted_series(timeline: Timeline) -> list[str]:
     return list(dict.fromkeys(series.case.label for lane in timeline.lanes for series in lane.series if series.muted))
+
+
+def too_short_warnings(analysis: Analysis) -> list[str]:
+    """Else "no change" would pass for a finding where none could be made."""
+    needed = 2 * SHORTEST
+    lengths = (np.isfinite(lane.values).sum(axis=0).max(initial=0) for lane in analysis.timeline.lanes)
+    longest = max(lengths, default=0)
+    if analysis.changes or not 1 < longest < needed:
+        return []
+    return [
+        f"Too few values to tell: a change takes {needed} to show, and the longest series has {longest}."
+        " Measure more commits, or `compare` two."
+    ]
 
 
 def side_notes(analysis: Analysis) -> dict[str, list[str]]:

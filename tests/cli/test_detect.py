@@ -40,6 +40,12 @@ def test_direction_belongs_to_the_unit(folder, fields, after, kind, shown):
     assert shown in folder.cli("detect", "--fail-on-regression", code=int(kind == "regression")).stdout
 
 
+@pytest.mark.parametrize(("values", "warns"), [([1, 8], True), ([1, 1, 8, 8, 8], True), ([1] * 6, False)])
+def test_a_history_too_short_to_show_a_change_says_so(folder, values, warns):
+    folder.history(time_a=values)
+    assert ("Too few values to tell" in folder.cli("detect").stderr) is warns
+
+
 def test_the_commit_before_a_change_is_not_worded_as_its_start(folder):
     folder.history(time_a=[1] * 10 + [2] * 10)
     before = folder.hash(9)[:8]
