@@ -60,7 +60,9 @@ class Commands(click.Group):
             click.echo(traceback.format_exc(), err=True, nl=False)
             ctx.exit(EXIT_ERROR)
         except KeyboardInterrupt:
-            click.echo("\nInterrupted. What was finished is stored: run the command again to go on.", err=True)
+            starts_afresh = ctx.invoked_subcommand == "compare"
+            advice = "`show` prints it" if starts_afresh else "run the command again to go on"
+            click.echo(f"\nInterrupted. What was finished is stored: {advice}.", err=True)
             ctx.exit(EXIT_INTERRUPTED)
 
 

@@ -251,4 +251,5 @@ def _log_progress(spans: Sequence[Span], seconds_per_step: float) -> None:
     ranges = {span.ends for span in spans}
     commits = {position for low, high in ranges for position in range(low, high)}
     steps = sum(math.ceil(math.log2(high - low)) + 1 for low, high in ranges)
-    log.info("%d commits left to narrow down, about %s", len(commits), format_duration(steps * seconds_per_step))
+    left = "1 commit" if len(commits) == 1 else f"{len(commits)} commits"
+    log.info("%s left to narrow down, about %s", left, format_duration(steps * seconds_per_step))
