@@ -131,7 +131,6 @@ def create_bare(path: Path) -> None:
 def _generate(path: Path, package: str, releases: Sequence["Release"], stored: Mapping[str, int]) -> None:
     if not is_generated(path):
         create_bare(path)
-        run_git(path, "config", "core.useReplaceRefs", "true")  # for asv, whatever the user's own setting
     hashes, imports = _tags(path), []
     for release in releases:
         known = hashes.get(str(release.version))

@@ -66,6 +66,8 @@ def test_a_repository_is_run_from_its_checkout_until_it_gains_a_build_file(tmp_p
 def test_extras_packages_and_files_are_added_to_the_librarys_own_dependencies(tmp_path, caplog):
     project = toy.project(tmp_path, [{"pyproject.toml": toy.PYPROJECT + EXTRAS, "toy/__init__.py": ""}])
     (project.folder / "dev.txt").write_text("--editable ../library[fast]\ntoy==7\nmdurl \\\n  --hash=sha256:00\n")
+    (project.folder / "perf").mkdir()
+    (project.folder / "perf" / "test_it.py").touch()
     added = {"with_packages": (".[absent]", "idna==3.7"), "with_requirements": ("dev.txt",)}
     environment = environment_with(project, pytest=("perf",), **added)
     with environment.install(project.hashes[0]) as installation:

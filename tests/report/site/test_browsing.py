@@ -82,8 +82,9 @@ def test_back_keeps_the_place_with_what_was_typed_and_unfolded(page, faulty):
     section(page, "Failing").locator("summary").click()
     muted = section(page, "Muted").get_by_role("link")
     muted.scroll_into_view_if_needed()
+    muted.focus()
     place = page.evaluate("scrollY")
-    muted.click()
+    page.keyboard.press("Enter")  # a click could scroll first
     expect(page.locator("h1")).to_have_text("suite.time_muted")
     page.go_back()
     expect(section(page, "Failing").locator("pre")).to_be_visible()
