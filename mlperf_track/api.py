@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from mlperf_track.model.benchmarks import Selection
-from mlperf_track.model.findings import Bisection, Change, Comparison, Status
+from mlperf_track.model.bisections import Bisection
+from mlperf_track.model.changes import Change, Status
+from mlperf_track.model.comparisons import Comparison
 from mlperf_track.model.settings import parse_duration, parse_threshold
 from mlperf_track.model.suite_choice import SuiteChoice, paired_metrics
 

@@ -11,7 +11,7 @@ from mlperf_track.measure.session import Options, Session, open_sessions
 from mlperf_track.measure.suite import Target
 from mlperf_track.measure.targets import unmuted
 from mlperf_track.model.benchmarks import Commit, Selection, State
-from mlperf_track.model.findings import Obstacle, Unresolved
+from mlperf_track.model.bisections import Obstacle, Unresolved
 from mlperf_track.model.series import Unfinished, Walk
 from mlperf_track.project import Project
 from mlperf_track.report.site.publish import publish_site

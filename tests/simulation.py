@@ -19,7 +19,7 @@ from mlperf_track.measure.rounds import RoundFailed
 from mlperf_track.measure.session import Options
 from mlperf_track.measure.suite import Target
 from mlperf_track.model.benchmarks import Benchmark, Case, Commit, Measurement, State, Testbed
-from mlperf_track.model.findings import Round
+from mlperf_track.model.comparisons import Round
 from mlperf_track.model.settings import Config, Settings
 from mlperf_track.model.thresholds import Thresholds
 

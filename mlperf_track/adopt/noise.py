@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mlperf_track.adopt.checks import Check
 from mlperf_track.measure.system import calibrate
-from mlperf_track.model.findings import DEFAULT_THRESHOLD
+from mlperf_track.model.comparisons import DEFAULT_THRESHOLD
 
 TOPIC = "Noise"
 BUSY_CORES = 0.5

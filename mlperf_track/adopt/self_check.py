@@ -19,7 +19,7 @@ from mlperf_track.measure.progress import Budget
 from mlperf_track.measure.suite import Target, select, suite_options
 from mlperf_track.measure.system import gpus
 from mlperf_track.model.benchmarks import Benchmark, Measurement, Selection, State
-from mlperf_track.model.findings import Comparison, Verdict
+from mlperf_track.model.comparisons import Comparison, Verdict
 from mlperf_track.model.thresholds import Thresholds
 from mlperf_track.project import open_project
 from mlperf_track.report.reasons import reason_of

@@ -10,7 +10,7 @@ import numpy as np
 from mlperf_track.analysis.detection_cache import detect_lane
 from mlperf_track.analysis.positions import RowPositions
 from mlperf_track.analysis.rules import Rules
-from mlperf_track.model.findings import Change, Status
+from mlperf_track.model.changes import Change, Status
 from mlperf_track.model.series import Lane, Level, Series, TooNoisy, Watch
 from mlperf_track.model.units import Direction, as_speedup, kind_of, speed_response
 from mlperf_track.stats.calibration import discount_machine

@@ -16,7 +16,7 @@ from mlperf_track.analysis.triage import apply_triage
 from mlperf_track.evidence.index import Evidence, Key
 from mlperf_track.history.git import Repository
 from mlperf_track.model.benchmarks import Selection
-from mlperf_track.model.findings import Change
+from mlperf_track.model.changes import Change
 from mlperf_track.model.series import Analysis, Lane, Timeline
 from mlperf_track.project import Project
 from mlperf_track.store.writer import SCRATCH

@@ -10,7 +10,8 @@ from mlperf_track.analysis.candidates import LaneFindings, remarks_on
 from mlperf_track.analysis.positions import RowPositions
 from mlperf_track.analysis.relevance import comparisons_of
 from mlperf_track.evidence.index import Evidence
-from mlperf_track.model.findings import Change, Comparison, Status, Verdict
+from mlperf_track.model.changes import Change, Status
+from mlperf_track.model.comparisons import Comparison, Verdict
 from mlperf_track.model.series import Lane, Level
 from mlperf_track.model.units import as_speedup, kind_of
 

@@ -7,8 +7,8 @@ from mlperf_track.analysis.ordering import resolve_commit
 from mlperf_track.analysis.timeline import load_timeline
 from mlperf_track.analysis.triage import percent_change
 from mlperf_track.model.benchmarks import Selection
+from mlperf_track.model.changes import Change
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import Change
 from mlperf_track.model.units import Kind
 from mlperf_track.project import Project
 from mlperf_track.store.config import nearest_hint

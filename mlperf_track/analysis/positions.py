@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from mlperf_track.history.git import Repository
 from mlperf_track.model.benchmarks import Commit
+from mlperf_track.model.comparisons import Comparison
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import Comparison
 from mlperf_track.model.series import Lane
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from mlperf_track.model.findings import Change, Status
+from mlperf_track.model.changes import Change, Status
 
 LARGEST_SIZE = math.log(10)  # beyond tenfold, a change is no more urgent
 _PYTEST_PARAMETERS = re.compile(r"(::[^[]*)\[.*", re.DOTALL)  # which are part of a node id

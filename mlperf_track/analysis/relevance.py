@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from mlperf_track.analysis.positions import RowPositions
 from mlperf_track.evidence.index import Evidence
-from mlperf_track.model.findings import Comparison
+from mlperf_track.model.comparisons import Comparison
 from mlperf_track.model.series import Lane, Series
 
 

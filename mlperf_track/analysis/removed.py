@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from mlperf_track.analysis.candidates import LaneFindings
-from mlperf_track.model.findings import Change
+from mlperf_track.model.changes import Change
 from mlperf_track.stats.paired import relative_change
 
 REMARK = "It rests on a commit that no branch or tag holds any more, so it counts as no open regression."

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from mlperf_track.analysis.ordering import resolve_commit
 from mlperf_track.evidence.index import Evidence, Key
 from mlperf_track.model.benchmarks import Commit, Measurement, Selection, State, StoredResult
-from mlperf_track.model.findings import Comparison, Explanation
+from mlperf_track.model.comparisons import Comparison
+from mlperf_track.model.explanations import Explanation
 from mlperf_track.model.thresholds import Thresholds
 from mlperf_track.project import Project
 from mlperf_track.store.catalog import Catalog

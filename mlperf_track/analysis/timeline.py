@@ -11,7 +11,7 @@ from mlperf_track.analysis.lanes import LanePlan, plan_lanes
 from mlperf_track.analysis.matrix import build_lane
 from mlperf_track.analysis.ordering import hashes_in_range, order_commits
 from mlperf_track.model.benchmarks import RunFacts, Selection
-from mlperf_track.model.findings import Comparison
+from mlperf_track.model.comparisons import Comparison
 from mlperf_track.model.series import OUTSIDE_RANGE, Lane, Timeline
 from mlperf_track.project import Project
 from mlperf_track.store.catalog import Catalog

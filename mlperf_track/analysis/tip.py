@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from mlperf_track.analysis.candidates import LaneFindings
 from mlperf_track.model.benchmarks import Commit
-from mlperf_track.model.findings import Change, Status
+from mlperf_track.model.changes import Change, Status
 from mlperf_track.model.series import Timeline
 
 OLD_AFTER_SECONDS = 90 * 24 * 3600  # longer than any schedule: the machine or the case has been given up

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from mlperf_track.model.benchmarks import Case
-from mlperf_track.model.findings import Change, Triage
+from mlperf_track.model.changes import Change, Triage
 from mlperf_track.model.series import Lane, Timeline
 from mlperf_track.project import Project
 from mlperf_track.store.triage import Remark, load_decisions

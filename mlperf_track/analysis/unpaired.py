@@ -15,8 +15,8 @@ from mlperf_track.analysis.ordering import resolve_commit
 from mlperf_track.analysis.readings import Reading, RunValues, file_side, stored_side
 from mlperf_track.analysis.timeline import load_timeline
 from mlperf_track.model.benchmarks import Case, Selection, State
+from mlperf_track.model.comparisons import Comparison, Verdict
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import Comparison, Verdict
 from mlperf_track.model.series import Lane
 from mlperf_track.model.thresholds import Thresholds
 from mlperf_track.model.units import as_speedup

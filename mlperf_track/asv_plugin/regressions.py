@@ -14,7 +14,7 @@ from urllib.parse import quote, urlencode
 from asv.feed import FeedEntry, write_atom
 
 from mlperf_track.model.benchmarks import Benchmark
-from mlperf_track.model.findings import Change
+from mlperf_track.model.changes import Change
 from mlperf_track.model.series import Analysis, Lane
 from mlperf_track.report.changes_digest import place_of
 from mlperf_track.report.site.exports import describe

@@ -22,8 +22,9 @@ from mlperf_track.measure.suite import Target
 from mlperf_track.model.addresses import github_commit_url
 from mlperf_track.model.benchmarks import Case, Commit
 from mlperf_track.model.blame import Cause
+from mlperf_track.model.comparisons import Comparison
 from mlperf_track.model.errors import BuildError, TrackError
-from mlperf_track.model.findings import Comparison, Difference, Explanation
+from mlperf_track.model.explanations import Difference, Explanation
 from mlperf_track.report.blame_digest import commit_line
 from mlperf_track.search.steps import Step, changes_of
 

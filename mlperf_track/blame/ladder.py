@@ -17,9 +17,10 @@ from mlperf_track.blame.workspace import Row, Workspace
 from mlperf_track.explain.package_search import PackageHistory, package_history
 from mlperf_track.measure.suite import Target
 from mlperf_track.model.benchmarks import Commit
+from mlperf_track.model.bisections import Unresolved
 from mlperf_track.model.blame import Blame, Cause, OpenQuestion
+from mlperf_track.model.comparisons import Verdict
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import Unresolved, Verdict
 from mlperf_track.report.blame_digest import release_line, statement_line
 from mlperf_track.report.reasons import reason_of, why_unresolved
 from mlperf_track.search.spans import change_in

@@ -12,9 +12,9 @@ from mlperf_track.measure.session import Session
 from mlperf_track.measure.suite import Target
 from mlperf_track.model.benchmarks import Commit
 from mlperf_track.model.blame import Statement
+from mlperf_track.model.comparisons import Comparison, Stop, Verdict
 from mlperf_track.model.errors import BuildError, TrackError
 from mlperf_track.model.failure_text import FailureText
-from mlperf_track.model.findings import Comparison, Stop, Verdict
 from mlperf_track.search.spans import change_in
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ import click
 from mlperf_track.cli import gate
 from mlperf_track.cli import options as shared
 from mlperf_track.model.benchmarks import Selection
-from mlperf_track.model.findings import Verdict
+from mlperf_track.model.comparisons import Verdict
 
 if TYPE_CHECKING:
     from mlperf_track.measure.session import Options

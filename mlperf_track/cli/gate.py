@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from mlperf_track.cli import options as shared
+from mlperf_track.model.comparisons import Verdict
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import Verdict
 
 GATES = (Verdict.SLOWER, Verdict.FAILED, Verdict.INCONCLUSIVE)
 

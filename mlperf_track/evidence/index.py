@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from mlperf_track.evidence.verdicts import at_threshold
 from mlperf_track.model.benchmarks import Case
-from mlperf_track.model.findings import Comparison, Explanation
+from mlperf_track.model.comparisons import Comparison
+from mlperf_track.model.explanations import Explanation
 from mlperf_track.model.thresholds import Thresholds
 
 Testbeds = Collection[tuple[str, str]]  # the (machine, env_name) pairs whose measurements stand for one another

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from mlperf_track.model.findings import Comparison, Estimator, Stop, Verdict
+from mlperf_track.model.comparisons import Comparison, Estimator, Stop, Verdict
 from mlperf_track.model.units import as_speedup
 from mlperf_track.stats.paired import LOOKS, Estimate, Outcome, judge_means, relative_change
 

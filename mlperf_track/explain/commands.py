@@ -12,8 +12,10 @@ from mlperf_track.explain.pair import Depth, explain_pair
 from mlperf_track.measure.session import Options, Session, open_sessions
 from mlperf_track.measure.suite import Target, select
 from mlperf_track.model.benchmarks import Case, Commit, Selection
+from mlperf_track.model.changes import Change, Status
+from mlperf_track.model.comparisons import Comparison, Verdict
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import Change, Comparison, Explanation, Status, Verdict
+from mlperf_track.model.explanations import Explanation
 from mlperf_track.project import Project
 from mlperf_track.search.suspects import cases_changed_at
 from mlperf_track.stats.paired import relative_change

@@ -11,7 +11,7 @@ from mlperf_track.measure.session import Session
 from mlperf_track.measure.system import THREAD_VARIABLES
 from mlperf_track.measure.turns import Sides
 from mlperf_track.model.benchmarks import RunFacts
-from mlperf_track.model.findings import Difference, FunctionChange
+from mlperf_track.model.explanations import Difference, FunctionChange
 from mlperf_track.project import Project
 
 STORED = "{} (stored runs)"

@@ -10,7 +10,7 @@ from mlperf_track.measure.envs.library import builds_library
 from mlperf_track.measure.session import Session
 from mlperf_track.measure.suite import Target
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import Difference, Explanation
+from mlperf_track.model.explanations import Difference, Explanation
 from mlperf_track.report.reasons import why_unresolved
 from mlperf_track.search.spans import change_in
 from mlperf_track.search.steps import Steps

@@ -22,9 +22,10 @@ from mlperf_track.measure.session import Session
 from mlperf_track.measure.suite import Target
 from mlperf_track.measure.turns import Sides
 from mlperf_track.model.benchmarks import Benchmark, Commit
+from mlperf_track.model.comparisons import Comparison, Stop
 from mlperf_track.model.errors import TrackError
+from mlperf_track.model.explanations import Explanation
 from mlperf_track.model.failure_text import FailureText
-from mlperf_track.model.findings import Comparison, Explanation, Stop
 from mlperf_track.project import Project
 from mlperf_track.report.reasons import reason_of
 

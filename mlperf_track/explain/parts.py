@@ -8,7 +8,8 @@ from typing import Any
 from mlperf_track.measure.side import Side
 from mlperf_track.measure.suite import Target
 from mlperf_track.measure.turns import Sides, on_both
-from mlperf_track.model.findings import Comparison, PartChange
+from mlperf_track.model.comparisons import Comparison
+from mlperf_track.model.explanations import PartChange
 
 IMPORT_ROUNDS = 3
 LEAST_SHARE = 0.05  # of the measured change

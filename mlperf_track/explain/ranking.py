@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from mlperf_track.explain.profiles import NOT_RUN, Cost, Function, Profile, Round, follow_moves
-from mlperf_track.model.findings import FunctionChange
+from mlperf_track.model.explanations import FunctionChange
 from mlperf_track.stats.paired import Outcome, Pair, judge
 
 LEAST_CHANGE = 0.10  # of a function's own time. Memory layout alone moves one by several percent

@@ -13,8 +13,9 @@ from mlperf_track.measure.session import Session, open_sessions
 from mlperf_track.measure.suite import Target
 from mlperf_track.model.addresses import is_url
 from mlperf_track.model.benchmarks import Case, Commit
+from mlperf_track.model.bisections import Bisection, Culprit, Obstacle, Unresolved
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import Bisection, Culprit, Difference, Explanation, Obstacle, Unresolved
+from mlperf_track.model.explanations import Difference, Explanation
 from mlperf_track.project import Project
 from mlperf_track.report.reasons import why_unresolved
 from mlperf_track.report.text import counted

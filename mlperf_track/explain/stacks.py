@@ -9,7 +9,7 @@ from typing import Any
 
 from mlperf_track.explain.ranking import Scale
 from mlperf_track.measure.side import Side
-from mlperf_track.model.findings import Frame
+from mlperf_track.model.explanations import Frame
 from mlperf_track.project import Project
 from mlperf_track.report.text import shorten
 

@@ -15,7 +15,7 @@ from mlperf_track.measure.suite import Target
 from mlperf_track.measure.targets import directed
 from mlperf_track.measure.verdicts import from_identical_files, from_unreached
 from mlperf_track.model.benchmarks import Case, Commit
-from mlperf_track.model.findings import Comparison, Inputs, Stop
+from mlperf_track.model.comparisons import Comparison, Inputs, Stop
 from mlperf_track.model.thresholds import Thresholds
 from mlperf_track.project import Project
 from mlperf_track.store.batch import Batch

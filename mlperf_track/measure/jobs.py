@@ -7,7 +7,7 @@ from typing import Protocol
 
 from mlperf_track.measure.suite import Target
 from mlperf_track.model.benchmarks import Case, Listing, Measurement, RunFacts, Testbed
-from mlperf_track.model.findings import Comparison
+from mlperf_track.model.comparisons import Comparison
 from mlperf_track.model.thresholds import Thresholds
 
 

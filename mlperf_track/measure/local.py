@@ -16,8 +16,8 @@ from mlperf_track.measure.side import Side
 from mlperf_track.measure.suite import SuiteOptions
 from mlperf_track.measure.verdicts import from_errors, unmeasured
 from mlperf_track.model.benchmarks import Listing, Measurement, RunFacts, State, Testbed
+from mlperf_track.model.comparisons import Comparison
 from mlperf_track.model.errors import BuildError
-from mlperf_track.model.findings import Comparison
 
 
 class LocalExecutor:

@@ -16,7 +16,7 @@ from mlperf_track.measure.suite import SuiteOptions, Target
 from mlperf_track.measure.turns import ORDERS, RoundFailed, Sides
 from mlperf_track.measure.verdicts import from_errors, from_timeout, if_too_short, unmeasured
 from mlperf_track.model.benchmarks import Case
-from mlperf_track.model.findings import Comparison, Round, Stop
+from mlperf_track.model.comparisons import Comparison, Round, Stop
 from mlperf_track.stats.paired import LOOKS
 from mlperf_track.stats.samples import seconds_of_passes
 

@@ -10,7 +10,7 @@ from mlperf_track.measure.runners.in_passes import Hold, PassRunner, Reading
 from mlperf_track.measure.suite import Target
 from mlperf_track.measure.turns import RoundFailed, Sides, like_for_like, on_both
 from mlperf_track.model.benchmarks import Case
-from mlperf_track.model.findings import Round
+from mlperf_track.model.comparisons import Round
 from mlperf_track.stats.paired import round_levels
 
 Readings = tuple[Reading, Reading]

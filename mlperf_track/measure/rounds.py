@@ -11,7 +11,7 @@ from mlperf_track.measure.sampling import as_value
 from mlperf_track.measure.side import Side
 from mlperf_track.measure.suite import Target
 from mlperf_track.measure.turns import RoundFailed, Sides, on_both, sample_in_turns, warm_up
-from mlperf_track.model.findings import Round
+from mlperf_track.model.comparisons import Round
 from mlperf_track.stats.paired import Pair
 from mlperf_track.stats.samples import Length, first_length, next_length, slow_start, summarise
 
@@ -38,13 +38,13 @@ def measure_round(sides: Sides, target: Target, earlier: Sequence[Round], thresh
 
 def _prepare_input(sides: Sides, target: Target) -> bool:
     """Whether the sides' input differs. It is then made anew for each round, so that its luck counts as noise."""
-    base, head = on_both(sides, lambda side: side.shared_input(target))
+    base, head = on_both(sides, lambda side: side.inputs.of(target))
     if base is None or head is None:
         return False
     differs = base.digest != head.digest
     if differs and target.case in base.used_by:
         for side, shared in zip(sides, (base, head), strict=True):
-            side.discard_input(shared)
+            side.inputs.discard(shared)
         _prepare_input(sides, target)
     base.used_by.add(target.case)
     return differs

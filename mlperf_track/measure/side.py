@@ -2,14 +2,13 @@
 
 import contextlib
 import logging
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
 from mlperf_track.measure.checkout_state import CheckoutState
 from mlperf_track.measure.environments import Installation
-from mlperf_track.measure.inputs import SharedInput
+from mlperf_track.measure.inputs import SharedInputs
 from mlperf_track.measure.process import CaseFailed, CaseSkipped, WorkerProcess
 from mlperf_track.measure.runners.base import CasePlan, Isolation
 from mlperf_track.measure.scratch import Scratch
@@ -42,7 +41,7 @@ class Side:
         self._preloading = False
         self._is_open = False
         self._unforkable: set[str] = set()
-        self._inputs: dict[str, SharedInput] = {}
+        self.inputs = SharedInputs(self)
         self._must_clean = False  # after each worker
         self._checkout_state: CheckoutState | None = None
 
@@ -91,34 +90,12 @@ class Side:
             "ask_runner", timeout, runner=runner, function=function, folder=where, arguments=arguments
         )
 
-    def shared_input(self, target: Target) -> SharedInput | None:
-        """Made at the first call, in a process of its own. Raises what making it raised."""
-        plan = self.suite.runner.plan(self, target.benchmark, target.case)
-        if plan.input_key is None:
-            return None
-        if plan.input_key not in self._inputs:
-            made = self._inputs[plan.input_key] = SharedInput(self.scratch.new_folder())
-            timeout = plan.input_timeout or self.suite.timeout(target.benchmark)
-            suite = self.suite.runner.suite_arguments(self)
-            try:
-                self.ask_runner("make_input", timeout, made.folder, suite=suite, case=plan.arguments)
-            except (CaseFailed, CaseSkipped) as error:
-                made.error = type(error)(f"setup_cache: {error}")
-        shared = self._inputs[plan.input_key]
-        if shared.error:
-            raise shared.error
-        return shared
-
-    def discard_input(self, shared: SharedInput) -> None:
-        self._inputs = {key: each for key, each in self._inputs.items() if each is not shared}
-        shutil.rmtree(shared.folder, ignore_errors=True)
-
     def open(self, target: Target, plan: CasePlan | None = None) -> None:
         """Start setting a case up. That goes on until `ready` or the first `call`, so two sides can load at once."""
         plan = plan or self.suite.runner.plan(self, target.benchmark, target.case)
         self._timeout = self.suite.timeout(target.benchmark)
         self._prepare_clean_start(plan)
-        shared = self.shared_input(target)
+        shared = self.inputs.of(target)
         folder = shared.folder if shared else plan.folder or self.scratch.new_folder()
         isolation = plan.isolation
         if isolation is Isolation.FORKED and plan.imports in self._unforkable:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from mlperf_track.measure.jobs import CompareJob
 from mlperf_track.measure.process import CaseSkipped, CaseTimedOut
 from mlperf_track.measure.suite import Target
-from mlperf_track.model.findings import SIDE_NAMES, Comparison, Estimator, Stop, Verdict
+from mlperf_track.model.comparisons import SIDE_NAMES, Comparison, Estimator, Stop, Verdict
 
 
 def unmeasured(job: CompareJob, target: Target) -> Comparison:

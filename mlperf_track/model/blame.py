@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from mlperf_track.model.findings import Comparison, Culprit, Explanation
+from mlperf_track.model.bisections import Culprit
+from mlperf_track.model.comparisons import Comparison
+from mlperf_track.model.explanations import Explanation
 
 
 @dataclass(frozen=True)

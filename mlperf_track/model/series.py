@@ -9,7 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlperf_track.model.benchmarks import Case, Commit, State
-from mlperf_track.model.findings import Change, Comparison, Explanation, Unreached, Unresolved
+from mlperf_track.model.bisections import Unresolved
+from mlperf_track.model.changes import Change
+from mlperf_track.model.comparisons import Comparison, Unreached
+from mlperf_track.model.explanations import Explanation
 from mlperf_track.model.thresholds import Thresholds
 from mlperf_track.model.units import Direction
 

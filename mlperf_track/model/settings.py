@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from mlperf_track.model.comparisons import DEFAULT_THRESHOLD
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import DEFAULT_THRESHOLD
 
 DEFAULT_SAMPLES = 20  # commits that one walk adds, before it bisects
 

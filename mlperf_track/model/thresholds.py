@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from mlperf_track.model.comparisons import DEFAULT_THRESHOLD
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import DEFAULT_THRESHOLD
 from mlperf_track.model.settings import Config, parse_threshold
 
 _ASV_NUMBER = re.compile(r"(\d+\.?\d*|\.\d+)(e-\d+)?")

@@ -5,7 +5,8 @@ from itertools import groupby
 from typing import Any
 
 from mlperf_track.model.benchmarks import Commit
-from mlperf_track.model.findings import Bisection, Comparison, Culprit, FirstFailure, Unresolved
+from mlperf_track.model.bisections import Bisection, Culprit, FirstFailure, Unresolved
+from mlperf_track.model.comparisons import Comparison
 from mlperf_track.report.comparisons import comparison_json, figures
 from mlperf_track.report.reasons import why_unresolved
 from mlperf_track.report.text import counted, escape_markdown, fit_to_limit, json_text, markdown_commit, one_line

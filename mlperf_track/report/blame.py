@@ -8,7 +8,7 @@ from typing import Any
 from rich.console import RenderableType
 
 from mlperf_track.model.blame import Blame, Cause
-from mlperf_track.model.findings import Explanation
+from mlperf_track.model.explanations import Explanation
 from mlperf_track.report import blame_digest as digest
 from mlperf_track.report.bisection import culprit_json, evidence_json
 from mlperf_track.report.comparisons import comparison_json

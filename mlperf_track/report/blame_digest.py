@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mlperf_track.model.blame import Blame, Cause, Statement
-from mlperf_track.model.findings import Comparison, Stop, Verdict
+from mlperf_track.model.comparisons import Comparison, Stop, Verdict
 from mlperf_track.model.units import SECONDS, format_value
 from mlperf_track.report.explanations_digest import format_seconds
 from mlperf_track.report.reasons import reason_of

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from mlperf_track.analysis.failures import Failure, failures_of
 from mlperf_track.model.benchmarks import Commit
-from mlperf_track.model.findings import Change, Status
+from mlperf_track.model.changes import Change, Status
 from mlperf_track.model.series import Analysis, Timeline, Unfinished
 from mlperf_track.model.units import SECONDS, Kind
 from mlperf_track.report.explanations_digest import summary

@@ -5,7 +5,7 @@ from typing import Any
 
 from mlperf_track.analysis.failures import failures_of
 from mlperf_track.analysis.ranking import cost_at_tip
-from mlperf_track.model.findings import Change
+from mlperf_track.model.changes import Change
 from mlperf_track.model.series import Analysis
 from mlperf_track.report.changes_digest import shown_changes
 from mlperf_track.report.changes_notes import breaks_of, muted_series

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mlperf_track.model.findings import Change
+from mlperf_track.model.changes import Change
 from mlperf_track.model.series import Analysis
 from mlperf_track.model.units import format_value
 from mlperf_track.report import changes_digest as digest

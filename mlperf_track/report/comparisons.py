@@ -8,7 +8,8 @@ from typing import Any
 from rich.table import Table
 from rich.text import Text
 
-from mlperf_track.model.findings import Comparison, Explanation, Stop, Verdict
+from mlperf_track.model.comparisons import Comparison, Stop, Verdict
+from mlperf_track.model.explanations import Explanation
 from mlperf_track.model.units import SECONDS, format_value
 from mlperf_track.report.explanations import explanation_json, folded_markdown
 from mlperf_track.report.explanations_digest import summary

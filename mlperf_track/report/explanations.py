@@ -10,7 +10,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from mlperf_track.model.findings import Difference, Explanation, FunctionChange
+from mlperf_track.model.explanations import Difference, Explanation, FunctionChange
 from mlperf_track.report.explanations_digest import findings, measured, sections
 from mlperf_track.report.terminal import terminal_line, to_terminal
 from mlperf_track.report.text import (

@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from mlperf_track.model.findings import Comparison, Difference, Explanation, FunctionChange, PartChange
+from mlperf_track.model.comparisons import Comparison
+from mlperf_track.model.explanations import Difference, Explanation, FunctionChange, PartChange
 from mlperf_track.model.units import BYTES, format_value
 from mlperf_track.report.text import format_interval, format_levels, format_speedup, shorten
 

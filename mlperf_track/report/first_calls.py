@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mlperf_track.model.findings import Comparison
+from mlperf_track.model.comparisons import Comparison
 from mlperf_track.report.text import TEXT_WIDTH, counted, shorten
 
 # One call a round is a rough figure, so only a large and steady difference is worth a line.

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from mlperf_track.model.findings import Change, Status
+from mlperf_track.model.changes import Change, Status
 from mlperf_track.model.series import Analysis
 from mlperf_track.model.units import Kind
 from mlperf_track.report.changes_digest import group_by_commit

@@ -1,6 +1,7 @@
 """In words: why a comparison ended as it did, and why a search left a range open."""
 
-from mlperf_track.model.findings import Comparison, Obstacle, Stop, Unresolved, Verdict
+from mlperf_track.model.bisections import Obstacle, Unresolved
+from mlperf_track.model.comparisons import Comparison, Stop, Verdict
 
 _STOPS = {
     Stop.OUT_OF_TIME: "the budget ran out",

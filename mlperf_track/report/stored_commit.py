@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 
 from mlperf_track.analysis.stored_commit import StoredCommit
-from mlperf_track.model.findings import Comparison
+from mlperf_track.model.comparisons import Comparison
 from mlperf_track.report.comparisons import comparison_json, figures
 from mlperf_track.report.explanations import explanation_json
 from mlperf_track.report.explanations_digest import summary

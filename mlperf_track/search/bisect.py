@@ -11,8 +11,9 @@ from mlperf_track.measure.session import Options, Session, open_sessions
 from mlperf_track.measure.suite import Target
 from mlperf_track.measure.targets import unmuted
 from mlperf_track.model.benchmarks import Commit, Selection
+from mlperf_track.model.bisections import Bisection, Culprit
+from mlperf_track.model.comparisons import Verdict
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import Bisection, Culprit, Verdict
 from mlperf_track.project import Project
 from mlperf_track.search.coverage import discover_targets, record_culprits, with_baseline
 from mlperf_track.search.narrowing import narrow

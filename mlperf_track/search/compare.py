@@ -9,8 +9,8 @@ from mlperf_track.measure.session import Options, Session, open_sessions
 from mlperf_track.measure.suite import Target, select
 from mlperf_track.measure.targets import unmuted
 from mlperf_track.model.benchmarks import Commit, Selection
+from mlperf_track.model.comparisons import Comparison, Stop, Verdict
 from mlperf_track.model.errors import BuildError, TrackError
-from mlperf_track.model.findings import Comparison, Stop, Verdict
 from mlperf_track.project import Project
 
 WORKING_TREE = "."

@@ -10,8 +10,8 @@ from mlperf_track.measure.progress import Budget
 from mlperf_track.measure.session import Options, Session, open_sessions
 from mlperf_track.measure.suite import Target, select
 from mlperf_track.model.benchmarks import Commit, Selection, StoredResult
+from mlperf_track.model.bisections import Culprit
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import Culprit
 from mlperf_track.project import Project
 from mlperf_track.search.spacing import back_from_newest, coarse_to_fine
 

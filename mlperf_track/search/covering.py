@@ -10,7 +10,7 @@ from mlperf_track.measure.progress import Budget
 from mlperf_track.measure.session import Session
 from mlperf_track.measure.suite import Target
 from mlperf_track.model.benchmarks import Case, Commit
-from mlperf_track.model.findings import Unreached
+from mlperf_track.model.comparisons import Unreached
 
 log = logging.getLogger(__name__)
 

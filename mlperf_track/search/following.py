@@ -7,7 +7,7 @@ from dataclasses import replace
 from mlperf_track.measure.session import Session
 from mlperf_track.measure.suite import Target
 from mlperf_track.model.benchmarks import Commit
-from mlperf_track.model.findings import Bisection
+from mlperf_track.model.bisections import Bisection
 from mlperf_track.model.series import Analysis
 from mlperf_track.search import suspects
 from mlperf_track.search.coverage import record_culprits

@@ -12,16 +12,8 @@ from mlperf_track.evidence.verdicts import all_or_nothing
 from mlperf_track.measure.progress import Ticker, format_duration
 from mlperf_track.measure.session import Session
 from mlperf_track.model.benchmarks import Case, Commit, State
-from mlperf_track.model.findings import (
-    Bisection,
-    Comparison,
-    Culprit,
-    FirstFailure,
-    Obstacle,
-    Stop,
-    Unresolved,
-    Verdict,
-)
+from mlperf_track.model.bisections import Bisection, Culprit, FirstFailure, Obstacle, Unresolved
+from mlperf_track.model.comparisons import Comparison, Stop, Verdict
 from mlperf_track.search.skipping import Skipping
 from mlperf_track.search.spacing import fill_gaps
 from mlperf_track.search.spans import LEAD_SHARE, Piece, Span, change_in

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from mlperf_track.measure.session import Session
 from mlperf_track.model.benchmarks import Case, Commit
-from mlperf_track.model.findings import Comparison
+from mlperf_track.model.comparisons import Comparison
 from mlperf_track.search.spacing import fill_gaps
 from mlperf_track.search.spans import Piece, Span, change_in
 

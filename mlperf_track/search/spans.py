@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from mlperf_track.measure.suite import Target
-from mlperf_track.model.findings import Comparison
+from mlperf_track.model.comparisons import Comparison
 from mlperf_track.stats.paired import relative_change
 
 # An estimate is worth following from this share of the threshold on, since noise can hide the rest.

@@ -8,7 +8,8 @@ from mlperf_track.evidence.verdicts import STEP_SHARE
 from mlperf_track.measure.session import Session
 from mlperf_track.measure.suite import Target
 from mlperf_track.model.benchmarks import Commit
-from mlperf_track.model.findings import Bisection, Comparison, Obstacle, Unresolved
+from mlperf_track.model.bisections import Bisection, Obstacle, Unresolved
+from mlperf_track.model.comparisons import Comparison
 from mlperf_track.search.narrowing import narrow
 from mlperf_track.search.spans import Span, change_in
 

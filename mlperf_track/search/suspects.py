@@ -10,7 +10,8 @@ from mlperf_track.analysis.rules import Rules
 from mlperf_track.measure.session import Session
 from mlperf_track.measure.suite import Target
 from mlperf_track.model.benchmarks import Case, Commit, Measurement, State
-from mlperf_track.model.findings import Comparison, Status
+from mlperf_track.model.changes import Status
+from mlperf_track.model.comparisons import Comparison
 from mlperf_track.model.series import Analysis
 from mlperf_track.search.spans import LEAD_SHARE, Piece, Span, change_in
 from mlperf_track.stats.paired import relative_change

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from mlperf_track.model.findings import Round
+from mlperf_track.model.comparisons import Round
 
 Pair = tuple[float, float]  # base, head
 

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from mlperf_track.model.findings import Round
+from mlperf_track.model.comparisons import Round
 from mlperf_track.stats.paired import Pair, relative_change, round_levels
 
 # The first round is long, to meet rare slow calls. The cases of a comparison share its time, within these bounds.

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlperf_track.model.benchmarks import Benchmark, Case, Commit, Measurement, RunFacts, State, Testbed
-from mlperf_track.model.findings import Comparison, Explanation, Unreached
+from mlperf_track.model.comparisons import Comparison, Unreached
+from mlperf_track.model.explanations import Explanation
 from mlperf_track.store.catalog import remember_versions, save_listing
 from mlperf_track.store.files import DamagedFileError
 from mlperf_track.store.parsed import Parsed

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from mlperf_track.model.findings import Stop, Verdict
+from mlperf_track.model.comparisons import Stop, Verdict
 
 _SENTENCES = {
     Stop.OUT_OF_TIME: re.compile("the budget ran out"),

@@ -8,8 +8,9 @@ import pytest
 from mlperf_track.analysis import detection_cache
 from mlperf_track.analysis.changes import analyse
 from mlperf_track.model.benchmarks import Case, RunFacts
+from mlperf_track.model.comparisons import Comparison, Verdict
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import Comparison, Explanation, Verdict
+from mlperf_track.model.explanations import Explanation
 from tests import toy
 from tests.stored import Folder, entry
 

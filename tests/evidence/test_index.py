@@ -6,7 +6,7 @@ import pytest
 
 from mlperf_track.evidence.verdicts import at_threshold
 from mlperf_track.measure.progress import Budget
-from mlperf_track.model.findings import Estimator, Stop
+from mlperf_track.model.comparisons import Estimator, Stop
 from tests.simulation import History
 
 

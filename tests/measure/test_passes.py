@@ -20,7 +20,7 @@ from mlperf_track.measure.runners.working_tree import Layout
 from mlperf_track.measure.side import Side
 from mlperf_track.measure.suite import SuiteOptions, Target
 from mlperf_track.measure.worker import private_tree
-from mlperf_track.model.findings import Stop
+from mlperf_track.model.comparisons import Stop
 from mlperf_track.model.settings import Metric
 from mlperf_track.model.thresholds import Thresholds
 from tests import sides, toy

@@ -11,7 +11,9 @@ from tests import toy
 from tests.perf import trials
 
 SLOW_IMPORT = "import time\n\ntime.sleep(1)\n\n\n" + toy.spinning(work=trials.LOOPS)
-WITH_TORCH = "import torch\n\nx = torch.ones(64, 64)\n\n\ndef work():\n    for _ in range(100):\n        x.add(x).sum()\n"
+WITH_TORCH = (
+    "import torch\n\nx = torch.ones(64, 64)\n\n\ndef work():\n    for _ in range(100):\n        x.add(x).sum()\n"
+)
 SUITE = "import toy\n\n\ndef time_work(number):\n    toy.work()\n\n\ntime_work.params = list(range(8))\n"
 
 

@@ -1,7 +1,7 @@
 import json
 
 from mlperf_track.model.benchmarks import Case
-from mlperf_track.model.findings import Comparison, Estimator, Round, Verdict
+from mlperf_track.model.comparisons import Comparison, Estimator, Round, Verdict
 from mlperf_track.report.comparisons import ComparisonReport, render_comparison
 from mlperf_track.report.text import GITHUB_LIMIT
 

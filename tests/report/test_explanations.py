@@ -4,7 +4,8 @@ from dataclasses import replace
 import click
 
 from mlperf_track.model.benchmarks import Case, Commit
-from mlperf_track.model.findings import Comparison, Difference, Explanation, FunctionChange, Verdict
+from mlperf_track.model.comparisons import Comparison, Verdict
+from mlperf_track.model.explanations import Difference, Explanation, FunctionChange
 from mlperf_track.report.comparisons import ComparisonReport, render_comparison
 from mlperf_track.report.explanations import render_explanations
 from mlperf_track.report.explanations_digest import summary

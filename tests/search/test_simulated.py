@@ -8,7 +8,7 @@ import pytest
 
 from mlperf_track.measure.progress import Budget
 from mlperf_track.model.benchmarks import Measurement, State
-from mlperf_track.model.findings import Obstacle
+from mlperf_track.model.bisections import Obstacle
 from mlperf_track.model.series import Analysis, Timeline
 from mlperf_track.search import sampling, suspects
 from mlperf_track.search.following import follow_suspects

@@ -9,8 +9,10 @@ from mlperf_track.analysis.timeline import load_timeline
 from mlperf_track.analysis.triage import apply_triage
 from mlperf_track.analysis.unpaired import compare_stored
 from mlperf_track.model.benchmarks import Benchmark, Case, Commit, Measurement, RunFacts, Selection, State, Testbed
+from mlperf_track.model.changes import Change, Status
+from mlperf_track.model.comparisons import Comparison, Verdict
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import Change, Comparison, Explanation, Status, Verdict
+from mlperf_track.model.explanations import Explanation
 from mlperf_track.model.units import Kind
 from mlperf_track.project import open_project
 from mlperf_track.store.importers.importing import import_files

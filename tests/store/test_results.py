@@ -14,8 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mlperf_track.model.benchmarks import Benchmark, Case, Commit, Measurement, RunFacts, State, Testbed
+from mlperf_track.model.comparisons import Comparison, Round, Verdict
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import Comparison, Difference, Explanation, FunctionChange, Round, Verdict
+from mlperf_track.model.explanations import Difference, Explanation, FunctionChange
 from mlperf_track.store.results import ResultStore
 from tests import toy
 from tests.stored import MACHINE, Folder, columns, commit_hash, contents, entry

@@ -15,8 +15,8 @@ from mlperf_track.measure.jobs import CompareJob, Measured, ReachJob
 from mlperf_track.measure.progress import Budget
 from mlperf_track.measure.verdicts import unmeasured
 from mlperf_track.model.benchmarks import Case
+from mlperf_track.model.comparisons import Comparison
 from mlperf_track.model.errors import BuildError, TrackError
-from mlperf_track.model.findings import Comparison
 
 log = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ from mlperf_track.measure.cluster.dispatch import Batch
 from mlperf_track.measure.cluster.messages import Discovered, DiscoverJob, Job
 from mlperf_track.measure.jobs import CompareJob, Measured, Reached, ReachJob, RunJob
 from mlperf_track.model.benchmarks import Listing, RunFacts, Testbed
+from mlperf_track.model.comparisons import Comparison
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import Comparison
 from mlperf_track.store.files import read_object
 from mlperf_track.store.updating import MACHINE_FILE
 

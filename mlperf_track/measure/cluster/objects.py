@@ -30,7 +30,15 @@ def missing_objects(repository: Repository, wanted: Collection[str], present: Co
         elsewhere = {"GIT_OBJECT_DIRECTORY": scratch, **alternate_objects(*repository.object_folders)}
         options = "--quiet", "--revs", "--non-empty", "--delta-base-offset"
         # Some versions of git would pack a replaced commit under the original's name, if the setting is on.
-        repository.git("-c", "core.useReplaceRefs=false", "pack-objects", *options, f"{scratch}/pack", stdin=revisions, env=elsewhere)
+        repository.git(
+            "-c",
+            "core.useReplaceRefs=false",
+            "pack-objects",
+            *options,
+            f"{scratch}/pack",
+            stdin=revisions,
+            env=elsewhere,
+        )
         # Git uses a pack as soon as its index is there.
         for path in (*Path(scratch).glob("*.pack"), *Path(scratch).glob("*.idx")):
             size = path.stat().st_size

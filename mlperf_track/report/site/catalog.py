@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from mlperf_track.model.benchmarks import Case, device_of
-from mlperf_track.model.findings import Status
+from mlperf_track.model.changes import Status
 from mlperf_track.model.series import Lane, Series
 from mlperf_track.model.thresholds import Thresholds
 from mlperf_track.report.site.contents import Contents, LaneIndex, PlacedChange

@@ -4,7 +4,8 @@ import zlib
 from collections import defaultdict
 
 from mlperf_track.analysis.failures import failures_at_each_commit
-from mlperf_track.model.findings import Comparison, Explanation
+from mlperf_track.model.comparisons import Comparison
+from mlperf_track.model.explanations import Explanation
 from mlperf_track.report.site.contents import Contents
 from mlperf_track.report.site.folder import SiteFolder
 from mlperf_track.report.site.known_commits import KnownCommits

@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mlperf_track.model.benchmarks import Commit
-from mlperf_track.model.findings import Change, Comparison, Explanation, Verdict
+from mlperf_track.model.changes import Change
+from mlperf_track.model.comparisons import Comparison, Verdict
+from mlperf_track.model.explanations import Explanation
 from mlperf_track.model.series import Analysis, Lane
 from mlperf_track.report.site.listing import Entries, sweeps_of
 from mlperf_track.report.site.records import ChangeRecord, change_record

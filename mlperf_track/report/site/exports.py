@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 
 from mlperf_track.analysis.failures import Failure, failures_of
 from mlperf_track.model.benchmarks import Commit, State
-from mlperf_track.model.findings import Change
+from mlperf_track.model.changes import Change
 from mlperf_track.model.series import Analysis
 from mlperf_track.report.changes_digest import count_failing, headline, place_of, several, size_of, start_of
 from mlperf_track.report.changes_json import changes_json

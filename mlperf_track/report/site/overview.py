@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from mlperf_track.analysis.failures import failures_of
-from mlperf_track.model.findings import Verdict
+from mlperf_track.model.comparisons import Verdict
 from mlperf_track.report.site import troubles
 from mlperf_track.report.site.commits import is_about_its_head
 from mlperf_track.report.site.contents import Contents, PlacedChange

@@ -8,7 +8,9 @@ import msgspec
 
 from mlperf_track.analysis.ranking import cost_at_tip
 from mlperf_track.model.benchmarks import Case
-from mlperf_track.model.findings import Change, Comparison, Explanation, Status, Triage
+from mlperf_track.model.changes import Change, Status, Triage
+from mlperf_track.model.comparisons import Comparison
+from mlperf_track.model.explanations import Explanation
 from mlperf_track.model.units import Direction, Kind
 from mlperf_track.report.changes_digest import section_of
 from mlperf_track.report.explanations_digest import summary

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from mlperf_track.history.git import Repository
 from mlperf_track.model.benchmarks import Case
+from mlperf_track.model.comparisons import Unreached
 from mlperf_track.model.errors import TrackError
-from mlperf_track.model.findings import Unreached
 from mlperf_track.model.series import Lane, Series, Timeline
 from mlperf_track.report.site.records import Record
 

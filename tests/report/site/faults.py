@@ -4,7 +4,8 @@ import json
 import math
 
 from mlperf_track.model.benchmarks import Benchmark, Case, Commit, Measurement, State, Testbed
-from mlperf_track.model.findings import Comparison, Explanation, Frame, FunctionChange, Round, Verdict
+from mlperf_track.model.comparisons import Comparison, Round, Verdict
+from mlperf_track.model.explanations import Explanation, Frame, FunctionChange
 from tests import stored, toy
 
 MEASURED = range(0, 40, 2)

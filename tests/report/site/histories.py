@@ -3,7 +3,8 @@
 import random
 
 from mlperf_track.model.benchmarks import Benchmark, Case, Commit, Measurement, State, Testbed
-from mlperf_track.model.findings import Comparison, Difference, Explanation, FunctionChange, Round, Verdict
+from mlperf_track.model.comparisons import Comparison, Round, Verdict
+from mlperf_track.model.explanations import Difference, Explanation, FunctionChange
 from mlperf_track.project import open_project
 from tests import toy
 

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from mlperf_track.model.benchmarks import Case, Commit, State
-from mlperf_track.model.findings import Change, Status
+from mlperf_track.model.changes import Change, Status
 from mlperf_track.model.series import Analysis, Break, Lane, Series, Timeline, TooNoisy, Watch
 from mlperf_track.model.units import Direction, Kind
 from mlperf_track.project import open_project
