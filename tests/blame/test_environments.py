@@ -39,7 +39,7 @@ def test_imports_are_installed_and_ends_that_share_no_dependency_get_those_of_th
     done = project.track("blame", "repro.py", "toy", "2..5")
     assert "Installing pyyaml for the script's imports" in done.stderr
     assert "Release  toy 5, after 4" in done.stdout
-    assert "as of each release's date" in done.stdout
+    assert "as of each release's date" in " ".join(done.stdout.split())
 
 
 def test_a_pep_723_block_names_the_packages_and_with_goes_before_it(tmp_path, monkeypatch):

@@ -79,12 +79,12 @@ def test_a_view_that_is_left_while_it_loads_leaves_the_url_alone(page, faulty):
 def test_back_keeps_the_place_with_what_was_typed_and_unfolded(page, faulty):
     page.set_viewport_size({"width": 1000, "height": 400})
     visit(page, faulty.index).get_by_label("Search").fill("suite")
+    expect(page.locator("[aria-busy]")).to_have_count(0)
     section(page, "Failing").locator("summary").click()
     muted = section(page, "Muted").get_by_role("link")
     muted.scroll_into_view_if_needed()
-    muted.focus()
     place = page.evaluate("scrollY")
-    page.keyboard.press("Enter")  # a click could scroll first
+    muted.click()
     expect(page.locator("h1")).to_have_text("suite.time_muted")
     page.go_back()
     expect(section(page, "Failing").locator("pre")).to_be_visible()

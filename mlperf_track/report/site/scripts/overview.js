@@ -11,10 +11,13 @@ async function overviewPage(query) {
   let searches = 0;
   async function redraw() {
     const turn = ++searches;
+    lists.setAttribute("aria-busy", "true");
     const filtered = FILTERS.some((name) => query.get(name));
     toolbar.classList.toggle("resting", !filtered);
     const drawn = filtered ? await foundSections(new URLSearchParams(query)) : firstSections();
-    if (turn === searches) setChildren(lists, drawn);
+    if (turn !== searches) return;
+    setChildren(lists, drawn);
+    lists.removeAttribute("aria-busy");
   }
   function search(text) {
     query.set("q", text);
