@@ -51,8 +51,12 @@ class Definitions:
             else:
                 yield from (statement.digest for statement in self.statements if line in statement.lines)
 
+    def defines_like(self, other: "Definitions") -> bool:
+        """At most the bodies of functions differ."""
+        return (self.top_level, self.docstrings) == (other.top_level, other.docstrings)
+
     def is_like(self, other: "Definitions") -> bool:
-        return (self.digests, self.top_level, self.docstrings) == (other.digests, other.top_level, other.docstrings)
+        return self.digests == other.digests and self.defines_like(other)
 
 
 def parse(source: bytes, python: tuple[int, int]) -> Definitions | None:

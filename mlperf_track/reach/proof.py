@@ -6,7 +6,7 @@ Until a run touches something that differs, it does the same at both commits. So
 import posixpath
 from dataclasses import dataclass
 
-from mlperf_track.reach.contents import Contents
+from mlperf_track.reach.contents import CHECKOUT, Contents
 from mlperf_track.reach.difference import Difference
 from mlperf_track.reach.import_changes import ImportChanges
 from mlperf_track.reach.traces import EVERY_NAME, Trace
@@ -38,8 +38,8 @@ def by_files(record: Record, difference: Difference) -> str:
 
 
 def needs_imports(record: Record, difference: Difference) -> bool:
-    pairs = filter(None, map(difference.definitions, record.trace.imported.intersection(difference.files)))
-    return any((old.top_level, old.docstrings) != (new.top_level, new.docstrings) for old, new in pairs)
+    pairs = map(difference.definitions, record.trace.imported.intersection(difference.files))
+    return not all(both and both[0].defines_like(both[1]) for both in pairs)
 
 
 def by_imports(record: Record, changes: ImportChanges) -> str:
@@ -69,12 +69,8 @@ def _by_file(record: Record, difference: Difference, file: str) -> str:
     trace = record.trace
     if file in trace.read:
         return f"it reads {file}"
-    for path in difference.comes_or_goes(file):
-        folder = posixpath.dirname(path)
-        module = path.removesuffix(".py").removesuffix("/__init__")
-        is_sought = path in trace.sought or module in trace.sought or path in trace.listed
-        if is_sought or {"./" if folder == "." else folder} <= trace.listed or trace.has_children:
-            return f"it may look for {file}"
+    if any(_looks_for(trace, difference, path) for path in difference.comes_or_goes(file)):
+        return f"it may look for {file}"
     if not file.endswith(".py"):
         return "" if trace.all_reads_seen else f"{file} changed, and reads by native code can't be watched here"
     is_of_interest = file in trace.imported or trace.has_children or _is_among(file, trace.unimported)
@@ -87,8 +83,19 @@ def _by_file(record: Record, difference: Difference, file: str) -> str:
     return record.blind_spot or _by_functions(record, difference, file)
 
 
+def _looks_for(trace: Trace, difference: Difference, path: str) -> bool:
+    module, folder = path.removesuffix(".py").removesuffix("/__init__"), posixpath.dirname(path)
+    # What became of an imported module that is gone shows when the head is imported.
+    is_moved = bool({f"{module}.py", f"{module}/__init__.py"} & trace.imported - difference.head.files.keys())
+    is_sought = not (trace.sought.isdisjoint({path, module}) or is_moved)
+    is_listed = not trace.listed.isdisjoint({path, CHECKOUT if folder == "." else folder})
+    return is_sought or is_listed or trace.has_children
+
+
 def _by_functions(record: Record, difference: Difference, file: str) -> str:
     trace = record.trace
+    if file not in difference.head.files and not (trace.functions.get(file) or trace.names.get(file)):
+        return ""
     both, traced = difference.definitions(file), difference.parser.definitions(record.origin, file)
     if both is None or traced is None:
         return f"{file} is gone, or isn't understood"
@@ -101,10 +108,5 @@ def _by_functions(record: Record, difference: Difference, file: str) -> str:
 
 
 def _is_among(file: str, modules: frozenset[str]) -> bool:
-    """Or is a package above one, or a module below one."""
-    path = f"/{file.removesuffix('.py')}/"
-    for parts in (module.split(".") for module in modules):
-        above = (f"/{'/'.join(parts[:length])}/__init__/" for length in range(1, len(parts)))
-        if f"/{'/'.join(parts)}/" in path or path.endswith(tuple(above)):
-            return True
-    return False
+    """Or lies below one."""
+    return any(f"/{module.replace('.', '/')}/" in f"/{file.removesuffix('.py')}/" for module in modules)

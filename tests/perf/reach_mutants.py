@@ -34,6 +34,7 @@ class Pickled{i}:
     size = {i}  # pickled {i}
 def documented_{i}():
     """Number {i}."""
+def sized_{i}(size={i}): return size
 def compiled_{i}(): return "bytecode {i}"
 '''
 SETTINGS = (
@@ -107,13 +108,6 @@ class Mutants:
         for file, node in self._nodes(ast.FunctionDef, modules):
             yield self._changed(file, node, body=[*ast.parse(HIT).body, *node.body])
 
-    def default(self):
-        for file, node in self._nodes(ast.arguments, CORE):
-            for position, old in enumerate(node.defaults):
-                if isinstance(old, ast.Constant):
-                    new = [*node.defaults[:position], ast.Constant(not old.value), *node.defaults[position + 1 :]]
-                    yield self._changed(file, node, defaults=new)
-
     def decorator(self):
         for file, node in self._nodes(ast.FunctionDef):
             yield self._changed(file, node, COUNTED, decorator_list=[*node.decorator_list, ast.Name("_counted")])
@@ -185,6 +179,9 @@ class Mutants:
 
     def constant(self):
         return self._each("sqlparse/limits.py", "LIMIT_{i} = {i}", "LIMIT_{i} = 9")
+
+    def default(self):
+        return self._each(PLANTED, "size={i}", "size=9")
 
     def function_at_import(self):
         return self._each(PLANTED, "return [{i}]", "return [9]")

@@ -75,6 +75,7 @@ class Cached:
     def track_setup_cache(self, text): return digest(text)
 
 def track_constants(): return digest(five("DOUBLE_") + five("BUILT_"))
+def track_defaults(): return digest([each() for each in five("sized_")])
 def track_descriptors(): return digest([each().value for each in five("Holder")])
 def track_fields(): return digest([(f.name, f.type) for each in five("Record") for f in dataclasses.fields(each)])
 def track_enums(): return digest(list(map(len, five("Kind"))))
@@ -109,7 +110,7 @@ def hit():
 """
 # Each case in a fork of its own. The counter is off during the imports, which are not what a case measures.
 TRUTH = """
-import gc, json, os, signal, sys, tempfile
+import contextlib, gc, json, os, signal, sys, tempfile
 import suite
 
 def run(name):
@@ -121,7 +122,9 @@ def run(name):
 with tempfile.TemporaryDirectory() as folder:
     for name in sys.argv[1:]:
         if not (child := os.fork()):
-            signal.alarm(10)
+            os.setpgid(0, 0)
+            signal.setitimer(signal.ITIMER_VIRTUAL, 1)  # a mutant may loop for ever
+            signal.alarm(5)
             os.environ["HITS"] = f"{folder}/{name}"
             try:
                 output = run(name)
@@ -131,6 +134,8 @@ with tempfile.TemporaryDirectory() as folder:
             print(json.dumps([name, output, os.path.exists(os.environ["HITS"])]), flush=True)
             os._exit(0)
         os.waitpid(child, 0)
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(child, signal.SIGKILL)
 """
 
 

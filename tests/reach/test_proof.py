@@ -186,6 +186,8 @@ CHANGES = {
     "a side effect through a class": ({TABLES: ("", "import gc\nclass A: f = gc.disable\n_ = A.f()\n")}, ALL),
     "a side effect through a module": ({TABLES: ("", "from lib import data\n_ = data.os.umask(0)\n")}, ALL),
     "a broken import": ({TABLES: ("", "from lib.settings import ABSENT\n")}, ALL),
+    "a module that is gone": ({"lib/settings.py": None}, ALL),
+    "a module that becomes a package": ({"lib/settings.py": None, "lib/settings/__init__.py": "BASE = 3\n"}, {"names"}),
     "a syntax error": ({CORE: ("return 0", "nonlocal x")}, ALL),
     "compiled code": ({"lib/_native.so": "new"}, ALL),
 }
@@ -211,7 +213,10 @@ def versions(tmp_path_factory):
 def test_a_change_to_imported_code(versions, change):
     edits, expected = CHANGES[change]
     [reached] = versions.reached("base", versions.add(edits))
-    assert len(reached) == len(versions.targets) if expected is ALL else reached == expected | BLIND
+    if expected is ALL:
+        assert len(reached) == len(versions.targets)
+    else:
+        assert reached == expected | BLIND
 
 
 @pytest.mark.parametrize("change", FILE_CHANGES)

@@ -7,6 +7,7 @@ from types import CodeType
 from typing import Any, Iterator
 
 _GLOBAL_OPERATIONS = ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_FROM_DICT_OR_GLOBALS")
+_SIGNATURE = ("co_argcount", "co_kwonlyargcount", "co_varnames", "co_flags", "co_name", "co_filename", "co_firstlineno")
 
 _known: dict[int, tuple[CodeType, list[tuple[str, Any]]]] = {}  # holds the code, so that no other takes its id
 
@@ -51,6 +52,13 @@ def imports_in(code: CodeType, namespace: dict[str, Any]) -> Iterator[str]:
             package = str(namespace.get("__package__")).rsplit(".", level - 1)[0] if level else ""
             module = ".".join(filter(None, [package, argument]))
             yield from (module, module.partition(".")[0], *(f"{module}.{name}" for name in names or ()))
+
+
+def wants_only_a_signature(code: CodeType) -> bool:
+    """Each `__code__` that it takes is at once asked for its parameters or its place."""
+    instructions = _instructions(code)
+    following = [after for (_, name), (_, after) in zip(instructions, instructions[1:]) if name == "__code__"]
+    return bool(following) and all(name in _SIGNATURE for name in following)
 
 
 def words_in(code: CodeType) -> set[str]:

@@ -11,6 +11,7 @@ from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, Dict, Iterator, Tuple
 
 from . import hooks
+from .bytecode import wants_only_a_signature
 from .files import FileUse
 from .places import OWN, Origin, Places, namespace_of
 
@@ -169,10 +170,11 @@ class Tracer:
                 self.blind_spot = self.blind_spot or "it installs a tracer or profiler of its own"
 
     def _on_code_read(self, function: object, caller: FrameType) -> None:
-        """Whoever takes a function's bytecode may compile it. The standard library only wants its signature."""
+        """Whoever takes a function's bytecode may compile it."""
         if type(function) is FunctionType and self.places.origin_of(function.__globals__) in OWN:
             reader = self.places[caller.f_code.co_filename]
-            if reader is not Origin.WORKER and (reader is not Origin.STANDARD or caller.f_globals["__name__"] == "dis"):
+            is_plumbing = reader in (Origin.WORKER, Origin.STANDARD) and caller.f_globals["__name__"] != "dis"
+            if not (is_plumbing or wants_only_a_signature(caller.f_code)):
                 self.taken[id(function.__code__)] = function.__code__, function.__globals__
 
     def _hook_processes(self) -> None:
