@@ -32,7 +32,7 @@ from sqlparse import planted
 
 SQL = "select a, b + 1, f(c) over (order by a), date '2020-01-01' from t where x = 1 and y in (1, 2); -- why\\ndrop t"
 HERE = os.path.dirname(sqlparse.__file__)
-calls, chance = itertools.count(1), random.Random(1)
+calls, chance = itertools.count(1), random.Random(2)
 
 def digest(value): return zlib.crc32(repr(value).encode())
 def five(name, module=planted): return [getattr(module, name + str(i)) for i in range(5)]
