@@ -81,7 +81,9 @@ class Project:
 
     def command(self, program, *arguments, code=0, env=None):
         """Run an installed program in the project's folder, and check its exit code unless that is None."""
-        environment = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", **(env or {})}
+        path = f"{BIN}{os.pathsep}{os.environ['PATH']}"
+        # Reports wrap at the terminal's width, which the test runner may have set.
+        environment = {**os.environ, "PATH": path, "COLUMNS": "120", **(env or {})}
         done = subprocess.run(
             [BIN / program, *map(str, arguments)],
             cwd=self.folder,
