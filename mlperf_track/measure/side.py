@@ -120,7 +120,7 @@ class Side:
         if self._preloading:
             self._preloading = False
             purpose, self._kept_for = self._kept_for, None  # a worker whose imports failed is of no use
-            obstacle = self._receive()
+            obstacle = self.receive()
             forks = not obstacle or plan.isolation is Isolation.ALWAYS_FORKED
             if forks:
                 self._kept_for = purpose
@@ -130,15 +130,30 @@ class Side:
                 if not plan.module:  # else the next module may be harmless
                     self._unforkable.add(plan.imports)
             self._send_case("open", plan, folder, fork=forks)
-        self._receive()
+        self.receive()
         self._is_open = True
 
     def call(self, method: str, **arguments: Any) -> Any:
         """Ask the worker that holds the open case. Each request gets the benchmark's timeout."""
+        self.send(method, **arguments)
+        return self.receive()
+
+    def send(self, method: str, **arguments: Any) -> None:
+        """As `call`, but the answer is left for `receive`."""
         self.ready()
         assert self._worker is not None, "no case is open"
         self._worker.send(method, **arguments)
-        return self._receive()
+
+    def receive(self) -> Any:
+        assert self._worker is not None
+        try:
+            return self._worker.receive(self._timeout)
+        except CaseFailed:
+            if self._kept_for == (Isolation.SHARED, ""):
+                self._kept_for = None  # whatever state the failure left must not reach the next case
+            if not self._worker.idle:
+                self.end_process()
+            raise
 
     def finish(self) -> None:
         """Prove whose code ran, and tear the case down."""
@@ -201,17 +216,6 @@ class Side:
         self._worker.send(
             method, runner=runner.worker_module, suite=suite, case=plan.arguments, folder=str(folder), **more
         )
-
-    def _receive(self) -> Any:
-        assert self._worker is not None
-        try:
-            return self._worker.receive(self._timeout)
-        except CaseFailed:
-            if self._kept_for == (Isolation.SHARED, ""):
-                self._kept_for = None  # whatever state the failure left must not reach the next case
-            if not self._worker.idle:
-                self.end_process()
-            raise
 
     def _ask_new_worker(self, method: str, timeout: float, **arguments: Any) -> Any:
         worker = self._spawn()

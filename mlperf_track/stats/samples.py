@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from mlperf_track.model.comparisons import Round
-from mlperf_track.stats.paired import Pair, relative_change, round_levels
+from mlperf_track.stats.paired import LOOKS, Pair, relative_change, round_levels
 
 # The first round is long, to meet rare slow calls. The cases of a comparison share its time, within these bounds.
 SEARCH_SECONDS, SHORTEST_SEARCH, LONGEST_SEARCH = 5.0, 0.5, 2.0
@@ -15,7 +15,8 @@ SEARCH_PAIRS, SEARCH_PAIRS_SECONDS = 26, 4.0  # slow calls get this many, if the
 LEAST_PAIRS, LEAST_PAIRS_SECONDS = 8, 0.4  # likewise, in later rounds
 LONGEST_ROUND = 6.0  # seconds, reached only by cases that stay undecided
 PRECISION = 0.1  # of the threshold: a round needn't be more precise than this
-PASS_PRECISION = 0.4  # likewise, where each sample costs a process
+PASS_PRECISION = 0.55  # likewise, where each sample costs a process, and more rounds do as well as longer ones
+ODD_SHARE = 0.25  # of the rounds of passes: those furthest off say little about the noise of the others
 SLOW_START = 1.3  # times the later samples
 
 
@@ -62,11 +63,12 @@ def next_length(earlier: Sequence[Round], threshold: float) -> Length:
 def seconds_of_passes(earlier: Sequence[Round], threshold: float) -> float:
     """For a case that has one value a process: how long to repeat passes, for rounds that agree well enough."""
     effects = [relative_change(each.base, each.head) for each in earlier]
-    if len(effects) < 2:
+    if len(effects) < LOOKS[0]:
         return 0.0
     centre = statistics.median(effects)
-    squares = [(effect - centre) ** 2 * each.seconds for effect, each in zip(effects, earlier, strict=True)]
-    noise_of_a_second = sum(squares) / (len(squares) - 1)
+    squares = sorted((effect - centre) ** 2 * each.seconds for effect, each in zip(effects, earlier, strict=True))
+    largest_usual = squares[-1 - int(ODD_SHARE * len(squares))]
+    noise_of_a_second = sum(min(square, largest_usual) for square in squares) / (len(squares) - 1)
     needed = PASS_PRECISION * max(threshold, abs(centre) / 2)
     return min(noise_of_a_second / needed**2, _longest(earlier))
 

@@ -154,8 +154,8 @@ def test_a_device_is_waited_for_on_the_wall_clock_and_reports_its_peak(tree, bac
         made = side.suite.runner.make_pass(side, targets)
     timing, _, peak = (made.results[target.case] for target in targets)
     assert timing.value >= 0.05
-    assert (timing.free, made.single_threaded_from, peak.value) == (None, 2, 4096)
-    with side_at(tree, "main~1", command="python device.py", memory=True) as side:
+    assert (timing.free, made.single_threaded_from, peak.value) == (None, None, 4096)
+    with side_at(tree, "main~1", command="python device.py cuda", memory=True) as side:
         made = side.suite.runner.make_pass(side, targets_of(side))
     timing, _, peak = made.results.values()
     assert (timing.free, made.single_threaded_from, peak.value) == (None, None, 4096)

@@ -14,9 +14,10 @@ from mlperf_track.measure.process import CaseFailed, with_remedy
 from mlperf_track.measure.runners.base import CasePlan, Isolation
 from mlperf_track.measure.runners.command_files import command_layout, in_checkout, is_program, named_paths
 from mlperf_track.measure.runners.command_output import metric_value, read_output, with_end
-from mlperf_track.measure.runners.in_passes import Hold, Pass, PassRunner, Reading, peak_reading
+from mlperf_track.measure.runners.in_passes import Hold, Pass, PassInSteps, PassRunner, Reading, peak_reading
 from mlperf_track.measure.runners.script_statements import title_of
 from mlperf_track.measure.runners.working_tree import WorkingTree
+from mlperf_track.measure.worker.devices import names_device
 from mlperf_track.model.benchmarks import Benchmark, Case, Listing
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.settings import Config
@@ -66,6 +67,7 @@ class CommandRunner(PassRunner):
             "command": in_checkout(self._command, self._tree, checkout),
             "start_in": str(checkout / self._subfolder),
             "memory": self.config.settings.memory,
+            "names_device": names_device([self._command, *self.config.settings.env.values()]),
             "output": str(_output_file(side)),
             "tree": command_layout(side, self._tree, self._named, checkout).as_json(),
         }
@@ -76,11 +78,17 @@ class CommandRunner(PassRunner):
     def why_not_profiled(self, benchmark: Benchmark) -> str:
         return "a command is measured from outside. For the functions of a Python program, use --script"
 
-    def make_pass(self, side: "Side", targets: Sequence["Target"], hold: Hold | None = None) -> Pass:
+    def pass_in_steps(self, side: "Side", targets: Sequence["Target"], hold: Hold | None = None) -> PassInSteps:
         cases = [target.case for target in targets]
         try:
             side.open(targets[0])
-            outcome = side.call("run")
+            yield
+            side.call("hold", core=hold and hold.core)
+            yield
+            side.send("run")
+            yield
+            outcome = side.receive()
+            yield
         except CaseFailed as error:
             side.end_process()
             return Pass(dict.fromkeys(cases, type(error)(with_end(str(error), read_output(_output_file(side))))))
@@ -88,7 +96,10 @@ class CommandRunner(PassRunner):
         if outcome["status"]:
             side.end_process()
             return Pass(dict.fromkeys(cases, CaseFailed(with_end(_failure(outcome["status"], output), output))))
-        return Pass(self.verified(side, {each.case: _reading(each.benchmark, outcome, output) for each in targets}))
+        results = self.verified(side, {each.case: _reading(each.benchmark, outcome, output) for each in targets})
+        # A number that the command prints may come from its own clock.
+        can_share = outcome["free"] is not None and not any("metric" in each.benchmark.entry for each in targets)
+        return Pass(results, 0 if can_share else None, outcome["peak_bytes"], is_disturbed=bool(hold) and not can_share)
 
     @cached_property
     def _named(self) -> list[Path]:
@@ -130,8 +141,10 @@ def _output_file(side: "Side") -> Path:
 def _reading(benchmark: Benchmark, outcome: dict[str, Any], output: str) -> Reading | Exception:
     if where := benchmark.entry.get("peak"):
         return peak_reading(outcome["peaks"], where)
+    if benchmark.is_timing:
+        return Reading(outcome["seconds"], outcome["free"])
     try:
-        return Reading(outcome["seconds"] if benchmark.is_timing else metric_value(benchmark.entry["metric"], output))
+        return Reading(metric_value(benchmark.entry["metric"], output))
     except CaseFailed as error:
         return error
 

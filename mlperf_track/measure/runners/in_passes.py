@@ -1,7 +1,7 @@
 """Runners whose cases get their values together, from one pass in a fresh process."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -34,11 +34,17 @@ Results = Mapping[Case, Reading | Exception]  # CaseFailed or CaseSkipped
 class Pass:
     results: Results
     single_threaded_from: int | None = None  # the step from which on it used one thread, and never waited
+    peak_bytes: int = 0
+    is_disturbed: bool = False  # it shared a core, and what that cost a timed step can't be told
+
+
+# Pauses wherever the other side's pass may go on. Two that are advanced in turns keep in step.
+PassInSteps = Generator[None, None, Pass]
 
 
 @dataclass(frozen=True)
 class Hold:
-    """Stay on one core from a step on. No step below it uses threads, which would inherit that."""
+    """Share a core with the other side from a step on. No step below it uses threads, which would inherit that."""
 
     core: int
     first_step: int
@@ -48,6 +54,17 @@ def peak_reading(peaks: Mapping[str, int | str], where: str) -> Reading | Except
     """The worker gives bytes, or why there are none."""
     peak = peaks[where]
     return CaseSkipped(peak) if isinstance(peak, str) else Reading(peak)
+
+
+def finish_in_turns(passes: Sequence[PassInSteps]) -> list[Pass]:
+    finished: dict[int, Pass] = {}
+    while len(finished) < len(passes):
+        for index in (index for index in range(len(passes)) if index not in finished):
+            try:
+                next(passes[index])
+            except StopIteration as end:
+                finished[index] = end.value
+    return [finished[index] for index in range(len(passes))]
 
 
 class PassRunner(Runner):
@@ -60,8 +77,12 @@ class PassRunner(Runner):
         return [{**shared, "name": f"{entry['name']} [{title}]", "peak": where} for where, title in peaks.items()]
 
     @abstractmethod
-    def make_pass(self, side: "Side", targets: Sequence["Target"], hold: Hold | None = None) -> Pass:
+    def pass_in_steps(self, side: "Side", targets: Sequence["Target"], hold: Hold | None = None) -> PassInSteps:
         """Its processes have ended when it returns."""
+
+    def make_pass(self, side: "Side", targets: Sequence["Target"]) -> Pass:
+        (made,) = finish_in_turns([self.pass_in_steps(side, targets)])
+        return made
 
     def verified(self, side: "Side", results: Results) -> Results:
         """End the pass. If the wrong code ran, or it wrote where it mustn't, none of its values count."""

@@ -3,14 +3,14 @@
 import logging
 import os
 import weakref
-from collections.abc import Sequence
+from collections.abc import Collection, Generator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mlperf_track.measure.process import CaseFailed, CaseSkipped
 from mlperf_track.measure.runners.base import CasePlan, Isolation
-from mlperf_track.measure.runners.in_passes import Hold, Pass, PassRunner, Reading, peak_reading
+from mlperf_track.measure.runners.in_passes import Hold, Pass, PassInSteps, PassRunner, Reading, peak_reading
 from mlperf_track.measure.runners.script_files import helper_files, private_place, script_layout
 from mlperf_track.measure.runners.script_statements import Script, Statement, read_script
 from mlperf_track.measure.runners.working_tree import WorkingTree, normal
@@ -82,29 +82,35 @@ class ScriptRunner(PassRunner):
     def is_called_once(self, benchmark: Benchmark) -> bool:
         return not benchmark.entry.get("repeats")
 
-    def make_pass(self, side: "Side", targets: Sequence["Target"], hold: Hold | None = None) -> Pass:
+    def pass_in_steps(self, side: "Side", targets: Sequence["Target"], hold: Hold | None = None) -> PassInSteps:
         """It ends at the last statement that is wanted."""
         positions = {target.case: self._position(target.benchmark) for target in targets}
-        readings: list[dict[str, Any]] = []
-        stop: Exception | None = None
+        wanted = set(positions.values())
+        hold = hold and Hold(hold.core, max(hold.first_step, min(wanted)))
         side.open(targets[0], CasePlan({"start": 0}, Isolation.CLEAN, folder=side.scratch.temporary))
-        try:
-            for position in range(max(positions.values()) + 1):
-                if hold and position == hold.first_step:
-                    side.call("hold", core=hold.core)
-                readings.append(side.call("run"))
-        except (CaseFailed, CaseSkipped) as error:
-            stop = error
-        reached = [target for target in targets if positions[target.case] < len(readings)]
-        unreached = {case: at for case, at in positions.items() if stop and at >= len(readings)}
-        errors = {case: self._blamed(stop, len(readings), at) for case, at in unreached.items() if stop}
+        outcomes, stop = yield from _run_statements(side, wanted, hold)
+        reached = [target for target in targets if positions[target.case] < len(outcomes)]
+        unreached = {case: at for case, at in positions.items() if at >= len(outcomes)}
+        errors = {case: self._blamed(stop, len(outcomes), at) for case, at in unreached.items() if stop}
         if not side.has_open_case:  # the process has gone without proving whose code ran
             side.end_process()
-            above = self.make_pass(side, reached, hold) if reached else Pass({})
-            return Pass({**above.results, **errors}, above.single_threaded_from)
-        results = self.verified(side, {each.case: _reading(each, readings[positions[each.case]]) for each in reached})
-        last_other = max((at for at, reading in enumerate(readings) if reading["time"]["free"] is None), default=-1)
-        return Pass({**results, **errors}, last_other + 1)
+            above = self.make_pass(side, reached) if reached and not hold else Pass({})
+            return Pass({**above.results, **errors}, above.single_threaded_from, is_disturbed=bool(hold))
+        results = self.verified(side, {each.case: _reading(each, outcomes[positions[each.case]]) for each in reached})
+        others = [at for at, outcome in enumerate(outcomes) if outcome["time"]["free"] is None]
+        single_threaded_from = max(others, default=-1) + 1
+        # A last `print` is no reason to keep two heavy processes alive at once.
+        is_worth_sharing = any(
+            outcomes[at]["time"]["value"] >= each.benchmark.shortest
+            for each in reached
+            if (at := positions[each.case]) >= single_threaded_from and each.benchmark.is_timing
+        )
+        return Pass(
+            {**results, **errors},
+            single_threaded_from if is_worth_sharing else None,
+            peak_bytes=max((outcome["peak_bytes"] for outcome in outcomes), default=0),
+            is_disturbed=hold is not None and any(at >= hold.first_step for at in wanted.intersection(others)),
+        )
 
     def _blamed(self, error: Exception, failed: int, position: int) -> Exception:
         if position == failed or isinstance(error, CaseSkipped):
@@ -154,6 +160,28 @@ class ScriptRunner(PassRunner):
                 self._file.name,
                 os.path.relpath(self._file, self._tree.start_in),
             )
+
+
+def _run_statements(
+    side: "Side", wanted: Collection[int], hold: Hold | None
+) -> Generator[None, None, tuple[list[dict[str, Any]], Exception | None]]:
+    """The worker's answer for each, and what ended them early."""
+    outcomes = []
+    try:
+        yield
+        side.ready()
+        for position in range(max(wanted) + 1):
+            if hold and position == hold.first_step:
+                side.call("hold", core=hold.core)
+            yield
+            side.send("run")
+            if position not in wanted or (hold and position >= hold.first_step):
+                yield  # else the other side waits, as a timing with threads needs the whole machine
+            outcomes.append(side.receive())
+        yield
+    except (CaseFailed, CaseSkipped) as error:
+        return outcomes, error
+    return outcomes, None
 
 
 def _reading(target: "Target", outcome: dict[str, Any]) -> Reading | Exception:

@@ -41,13 +41,13 @@ class Stopwatch:
         reading, after = self._timer(), _Clocks.now()
         (before, first_reading), self._start = self._start, None
         timed, thread = reading - first_reading, after.thread - before.thread
-        alone = _at_most(after.process - before.process, thread) and after.waits == before.waits
-        if self.undisturbed is not None and alone and _at_most(timed, after.wall - before.wall):
+        alone = is_at_most(after.process - before.process, thread) and after.waits == before.waits
+        if self.undisturbed is not None and alone and is_at_most(timed, after.wall - before.wall):
             self.undisturbed += min(timed, thread)
         else:
             self.undisturbed = None
         return reading
 
 
-def _at_most(seconds: float, limit: float) -> bool:
+def is_at_most(seconds: float, limit: float) -> bool:
     return seconds <= limit * (1 + TOLERANCE) + TOLERANCE_SECONDS

@@ -6,16 +6,15 @@ import os
 import resource
 import select
 import shutil
-import subprocess
 import tempfile
 import threading
-import time
 from pathlib import Path
 from typing import Any, BinaryIO, Callable
 
-from .. import memory, orphans
+from .. import devices, memory, orphans
 from ..case import PreparedCase
 from ..private_tree import PrivateTree
+from .command_time import run_timed
 
 POLL_SECONDS = 0.05
 CHUNK_BYTES = 2**20  # all that a pipe can hold
@@ -32,7 +31,6 @@ class CommandCase(PreparedCase):
         self._suite = suite
 
     def run(self) -> dict[str, Any]:
-        """Wall time alone counts: nothing says whether the command waits for a device."""
         suite, has_ended = self._suite, threading.Event()
         hook = _install_exit_hook() if suite["memory"] else None
         # A pipe, since `> /dev/stderr` would empty a file.
@@ -40,16 +38,14 @@ class CommandCase(PreparedCase):
         with Path(suite["output"]).open("wb", buffering=0) as output:
             copier = threading.Thread(target=_copy, args=(reading_end, output, has_ended), daemon=True)
             copier.start()
-            start = time.perf_counter()
-            process = subprocess.Popen(
-                suite["command"], shell=True, cwd=suite["start_in"], stdout=writing_end, stderr=writing_end
-            )
-            os.close(writing_end)
-            status = process.wait()
-            seconds = time.perf_counter() - start
+            status, seconds, free = run_timed(suite["command"], suite["start_in"], writing_end)
             has_ended.set()
             copier.join()
-        return {"status": status, "seconds": seconds, "peaks": _peaks(hook) if hook else {}}
+        if suite["names_device"] or devices.is_present():  # a driver waits by spinning, which looks like computing
+            free = None
+        host = memory.peak_host_bytes(resource.RUSAGE_CHILDREN)
+        peaks = {"host": host, "device": _device_peak(hook)} if hook else {}
+        return {"status": status, "seconds": seconds, "free": free, "peaks": peaks, "peak_bytes": host}
 
 
 def _install_exit_hook() -> Path:
@@ -61,11 +57,10 @@ def _install_exit_hook() -> Path:
     return folder
 
 
-def _peaks(hook: Path) -> dict[str, int | str]:
-    """Each is that of the largest process."""
-    device = max((int(file.stem) for file in hook.glob("*.peak")), default=0)
-    host = memory.peak_host_bytes(resource.RUSAGE_CHILDREN)
-    return {"host": host, "device": device or "no Python process of the command reported a peak of device memory"}
+def _device_peak(hook: Path) -> int | str:
+    """That of the largest process, as for the host."""
+    peak = max((int(file.stem) for file in hook.glob("*.peak")), default=0)
+    return peak or "no Python process of the command reported a peak of device memory"
 
 
 def _copy(pipe: int, output: BinaryIO, has_ended: threading.Event) -> None:

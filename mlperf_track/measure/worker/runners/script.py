@@ -93,9 +93,12 @@ class ScriptCase(PreparedCase):
         if self._wants_peaks:
             _forget_host_peak()
         seconds, free = self.sample(1)
-        reading = self._repeated(step["most_calls"], seconds) if step["repeats"] else {"value": seconds, "free": free}
+        reading = {"value": seconds, "free": free}
+        if step["repeats"]:
+            reading = self._repeated(step["most_calls"], first_call=free or seconds)
         self._position, self._call = self._position + 1, None
-        return {"time": reading, "peaks": _peaks() if self._wants_peaks else {}}
+        peaks = _peaks() if self._wants_peaks else {}
+        return {"time": reading, "peaks": peaks, "peak_bytes": memory.peak_host_bytes()}
 
     def output(self) -> Any:
         """The statement's value, or what it bound, or else what it printed."""
