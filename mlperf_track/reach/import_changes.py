@@ -18,7 +18,7 @@ class ImportChanges:
     why_all_are_reached: str = ""
     names: set[Name] = field(default_factory=set)
     members: dict[Member, bool] = field(default_factory=dict)  # → whether it is a method wherever it exists
-    escaped: set[str] = field(default_factory=set)  # classes that any case may use
+    escaped: set[Member] = field(default_factory=set)  # those that any case may use with no sign of it in its trace
     files: frozenset[str] | None = None  # that were imported at the base; None in a guess
 
 
@@ -55,7 +55,14 @@ def compared(difference: Difference, base: ImportState | None, head: ImportState
     if read := names & before.reads:
         return ImportChanges("{1} of {0} changed, and is used by a statement that acts at import".format(*min(read)))
     members = _changed_members(base, head, rebound_members)
-    return ImportChanges("", names, members, before.classes, frozenset(base.modules))
+    escaped = {(cls, name) for cls, name in members if cls in before.classes and not _shows_in_traces(base, cls, name)}
+    return ImportChanges("", names, members, escaped, frozenset(base.modules))
+
+
+def _shows_in_traces(base: ImportState, cls: str, name: str) -> bool:
+    """However a case came by the class, to call such a method makes it a class in use."""
+    namesakes = base.classes.get(cls, ())
+    return bool(namesakes) and all(name in members and members[name].is_plain_function for members in namesakes)
 
 
 def _modules(difference: Difference, contents: Contents, state: ImportState) -> dict[str, Definitions] | None:

@@ -53,7 +53,7 @@ def by_imports(record: Record, changes: ImportChanges) -> str:
         if name in used or EVERY_NAME in used or (name == "__getattr__" and file in trace.imported):
             return f"it uses {name} of {file}"
     for (cls, name), is_method in sorted(changes.members.items()):
-        is_in_use = cls in trace.classes or cls in changes.escaped or name == "__subclasshook__"
+        is_in_use = cls in trace.classes or (cls, name) in changes.escaped or name == "__subclasshook__"
         if is_in_use and not (is_method and _is_never_looked_up(trace, cls, name)):
             return f"it uses the class {cls}, whose {name} changed"
     return ""

@@ -53,6 +53,7 @@ class Value(NamedTuple):
     source: str  # its full name, or its type's. Of the library's own, a module has its file and the rest nothing
     classes: list[str]  # of the library, within it
     is_method: bool
+    is_plain_function: bool  # the library's, under its own name and with no wrapper: a trace shows every call of it
 
 
 @dataclass(frozen=True)

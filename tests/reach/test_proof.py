@@ -251,3 +251,27 @@ def test_cases_that_share_a_process_are_traced_apart(tmp_path):
     """
     versions = Versions(tmp_path, {"lib.py": library}, suite=suite)
     assert versions.reached("base", versions.add({"lib.py": ("return 1", "return 3")})) == [{"a", "b"}]
+
+
+def test_a_class_that_was_handed_to_another_package_reaches_those_who_can_get_it_from_there(tmp_path):
+    library = """
+        import copyreg
+
+        TIMES = 1
+
+        class Plugin:
+            size = 1
+            def run(self, times=TIMES): return times
+
+        copyreg.dispatch_table["plugin"] = Plugin
+        def other(): return 2
+    """
+    suite = """
+        import copyreg, lib
+
+        def track_runs(): return copyreg.dispatch_table["plugin"]().run()
+        def track_other(): return lib.other()
+    """
+    versions = Versions(tmp_path, {"lib.py": library}, suite=suite)
+    assert versions.reached("base", versions.add({"lib.py": ("TIMES = 1", "TIMES = 2")})) == [{"runs"}]
+    assert versions.reached("base", versions.add({"lib.py": ("size = 1", "size = 2")})) == [{"runs", "other"}]

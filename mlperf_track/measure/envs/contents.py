@@ -2,6 +2,7 @@
 
 import functools
 import zipfile
+from collections.abc import Iterable
 
 from mlperf_track.history.git import Repository, TreeEntry
 from mlperf_track.measure.envs.base import digest
@@ -13,9 +14,14 @@ _STEERS_CHECKOUT = (".gitattributes", ".gitmodules")
 
 
 def contents_of(
-    repository: Repository, commit_hash: str, build: Build | None, checkout: bool, rest: object
+    repository: Repository,
+    commit_hash: str,
+    build: Build | None,
+    checkout: bool,
+    rest: object,
+    extras: Iterable[str] = (),
 ) -> Contents:
-    """`checkout`: the cases can see it. `rest` is all else that they depend on."""
+    """`checkout`: the cases can see it. `rest` is all else that they depend on. `extras` are those installed."""
     tree = repository.files(commit_hash)
     blobs = {entry.hash for entry in tree.values()}
     files: dict[str, str] = {}
@@ -25,7 +31,7 @@ def contents_of(
         members = build.donor.members | {name: entry.hash if entry else "" for name, entry in patch.items()}
         files = {name: blob for name, blob in members.items() if blob and ".dist-info/" not in name}
         entry_points = [blob for name, blob in members.items() if name.endswith(".dist-info/entry_points.txt")]
-        others += [wheel.name, wheel.version, sorted(wheel.requirements), build.facts.added, entry_points]
+        others += [wheel.name, wheel.version, sorted(wheel.needs(extras)), build.facts.added, entry_points]
     for path, entry in tree.items() if checkout else ():
         if entry.mode in (_PLAIN, _EXECUTABLE) and not path.endswith(_STEERS_CHECKOUT):
             files[CHECKOUT + path] = entry.hash + " executable" * (entry.mode == _EXECUTABLE)

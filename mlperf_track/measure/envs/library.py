@@ -91,7 +91,9 @@ class LibraryRecipe(Recipe):
         if not self._is_keyed_by_wheel(commit_hash):
             return None
         build = self._builder.wheel(commit_hash) if may_build else self._builder.find(commit_hash)
-        return contents_of(repository, commit_hash, build, self.cases_see_checkout, self._context) if build else None
+        if build is None:
+            return None
+        return contents_of(repository, commit_hash, build, self.cases_see_checkout, self._context, self.added.extras)
 
     def fill(self, slot: Slot, request: InstallRequest) -> list[str]:
         variables = asv_variables(self.project, self.spec, request.commit)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import threading
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, Callable
 
 OnStart = Callable[[FrameType], bool]  # returns whether it has heard enough of this code
@@ -39,9 +39,14 @@ class Tracing:
     sees_native_threads = False
 
     def __init__(self, on_start: OnStart) -> None:
-        def started(frame: FrameType, event: str, argument: object) -> None:
-            on_start(frame)
+        heard: dict[int, CodeType] = {}  # holds the code, so that no other takes its id
 
+        def started(frame: FrameType, event: str, argument: object) -> None:
+            code = frame.f_code
+            if id(code) not in heard and on_start(frame):
+                heard[id(code)] = code
+
+        self._heard = heard
         self._started = started
         threading.settrace(started)
         sys.settrace(started)
@@ -52,7 +57,7 @@ class Tracing:
         return sys.gettrace() is self._started and threading._trace_hook is self._started  # type: ignore[attr-defined]
 
     def restart(self) -> None:
-        """Nothing was switched off."""
+        self._heard.clear()
 
     def stop(self) -> None:
         if self.is_intact:

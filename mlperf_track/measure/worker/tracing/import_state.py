@@ -147,7 +147,13 @@ class _Values:
         return "" if is_own else self._objects.label(value) or self._objects.label(type(value)) or ""
 
     def _of_members(self, members: dict[str, Any]) -> dict[str, Any]:
-        return {str(name): self._of_value(value) for name, value in list(members.items()) if name not in _BOOKKEEPING}
+        kept = {str(name): value for name, value in list(members.items()) if name not in _BOOKKEEPING}
+        return {name: (*self._of_value(value), self._is_plain_function(value, name)) for name, value in kept.items()}
+
+    def _is_plain_function(self, value: object, name: str) -> bool:
+        if type(value) is not FunctionType or "__wrapped__" in vars(value):
+            return False
+        return value.__code__.co_name == name and id(value.__code__) in self._code_names
 
     def _of_value(self, value: object) -> tuple[str, str, list[str], bool]:
         digest, classes, ids = hashlib.sha256(), set(), set()
