@@ -16,6 +16,7 @@ from mlperf_track.model.comparisons import Comparison, Stop, Verdict
 from mlperf_track.model.errors import BuildError, TrackError
 from mlperf_track.model.failure_text import FailureText
 from mlperf_track.search.spans import change_in
+from mlperf_track.stats.paired import LOOKS
 
 log = logging.getLogger(__name__)
 
@@ -118,7 +119,7 @@ def is_slower(result: Comparison) -> bool:
 
 
 def _compare(session: Session, row: Row, targets: Sequence[Target]) -> Compared:
-    tentative = {(row.good, row.bad, target.case) for target in targets}
+    tentative = {(row.good, row.bad, target.case): LOOKS[0] for target in targets}
     results = session.comparer.compare({(row.good, row.bad): targets}, session.options.budget, tentative)
     by_case = {result.case: result for result in results}
     return [(target, by_case[target.case]) for target in targets]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mlperf_track.model.comparisons import Comparison, Estimator, Stop, Verdict
 from mlperf_track.model.units import as_speedup
-from mlperf_track.stats.paired import LOOKS, Estimate, Outcome, judge_means, relative_change
+from mlperf_track.stats.paired import LOOKS, Estimate, Outcome, judge_means, lie_well_inside, relative_change
 
 LARGE_STEP = math.log(1.8)  # it shows in a single round
 STEP_SHARE = 0.25  # a step under this share of a change is not its cause
@@ -36,12 +36,14 @@ def judged(comparison: Comparison) -> Comparison:
         return replace(figures, verdict=Verdict.of_difference(estimate.before, estimate.after, direction), stop=None)
     if estimate.outcome is Outcome.SAME:
         return replace(figures, verdict=Verdict.SAME, stop=None)
-    return replace(figures, verdict=Verdict.INCONCLUSIVE, stop=_why_undecided(comparison, estimate))
+    return replace(figures, verdict=Verdict.INCONCLUSIVE, stop=_why_undecided(comparison))
 
 
 def shows_no_sign(comparison: Comparison) -> bool:
-    """At a look, the estimate lies inside the threshold: no verdict, but no reason for a search to look further."""
+    """The estimate lies inside the threshold: no verdict, but no reason for a search to look further."""
     count = len(comparison.rounds)
+    if count < LOOKS[0]:
+        return lie_well_inside(comparison.rounds, comparison.threshold)
     return count in LOOKS and _estimate(comparison, count).no_sign
 
 
@@ -70,10 +72,10 @@ def _estimate(comparison: Comparison, rounds: int) -> Estimate:
     return judge_means(comparison.rounds[:rounds], comparison.threshold, comparison.family, may_flip=may_flip)
 
 
-def _why_undecided(comparison: Comparison, estimate: Estimate) -> Stop:
+def _why_undecided(comparison: Comparison) -> Stop:
     if len(comparison.rounds) >= LOOKS[-1]:
         return Stop.OUT_OF_ROUNDS
-    if comparison.stop is Stop.OUT_OF_TIME or (comparison.stop is Stop.NO_SIGN and estimate.no_sign):
+    if comparison.stop is Stop.OUT_OF_TIME or (comparison.stop is Stop.NO_SIGN and shows_no_sign(comparison)):
         return comparison.stop
     return Stop.OTHER_THRESHOLD
 

@@ -3,7 +3,7 @@
 import functools
 import logging
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from mlperf_track.evidence.index import Evidence, Key, that_counts
@@ -23,8 +23,9 @@ from mlperf_track.store.batch import Batch
 log = logging.getLogger(__name__)
 
 Requests = Mapping[tuple[Commit, Commit], Sequence[Target]]
-Tentative = Collection[tuple[Commit, Commit, Case]]  # see CompareJob
-Steps = Mapping[tuple[Commit, Commit, Case], float]
+Question = tuple[Commit, Commit, Case]
+Tentative = Mapping[Question, int]  # see CompareJob
+Steps = Mapping[Question, float]
 
 
 class Comparer:
@@ -65,14 +66,14 @@ class Comparer:
         return None if again or known.stop is Stop.OTHER_THRESHOLD else known
 
     def compare(
-        self, requests: Requests, budget: Budget, tentative: Tentative = frozenset(), steps: Steps | None = None
+        self, requests: Requests, budget: Budget, tentative: Tentative | None = None, steps: Steps | None = None
     ) -> list[Comparison]:
         """For a search: reuses and extends stored comparisons, and measures no pair with identical files."""
         reused: list[Comparison] = []
         to_keep: list[Comparison] = []
         jobs = []
         for (base, head), targets in requests.items():
-            own_tentative = frozenset(each.case for each in targets if (base, head, each.case) in tentative)
+            own_tentative = {case: least for (*pair, case), least in (tentative or {}).items() if pair == [base, head]}
             own_steps = {case: step for (*pair, case), step in (steps or {}).items() if pair == [base, head]}
             wanted, earlier = [], {}
             for target in targets:

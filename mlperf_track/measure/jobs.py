@@ -26,7 +26,8 @@ class CompareJob:
     targets: tuple[Target, ...]
     thresholds: Thresholds
     seconds: float = math.inf  # no round is started after this long
-    tentative: frozenset[Case] = frozenset()  # only a search's way depends on these, so they may end without a verdict
+    # Only a search's way depends on these, so they may end without a verdict, after at least that many rounds.
+    tentative: Mapping[Case, int] = field(default_factory=dict)
     earlier: Mapping[Case, Comparison] = field(default_factory=dict)  # undecided ones, whose rounds are to be extended
     steps: Mapping[Case, float] = field(default_factory=dict)  # each may end once it shows all of that change, or none
 

@@ -1,6 +1,7 @@
 """Paired measurement: round after round, until each case has a verdict."""
 
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -91,15 +92,15 @@ def _advance(trial: _Trial, outcome: Round | RoundFailed, job: CompareJob, suite
         estimate := judged(trial.so_far), step
     ) is not None:
         return estimate if estimate.verdict.decides else replace(estimate, stop=Stop.STEERED)
-    if len(trial.so_far.rounds) not in LOOKS:
-        return None
-    if too_short := if_too_short(trial.target, trial.so_far):
-        return too_short
-    comparison = judged(trial.so_far)
-    if comparison.verdict.decides or comparison.stop is Stop.OUT_OF_ROUNDS:
-        return comparison
-    if trial.target.case in job.tentative and shows_no_sign(comparison):
-        return replace(comparison, stop=Stop.NO_SIGN)
+    rounds = len(trial.so_far.rounds)
+    if rounds in LOOKS:
+        if too_short := if_too_short(trial.target, trial.so_far):
+            return too_short
+        comparison = judged(trial.so_far)
+        if comparison.verdict.decides or comparison.stop is Stop.OUT_OF_ROUNDS:
+            return comparison
+    if rounds >= job.tentative.get(trial.target.case, math.inf) and shows_no_sign(trial.so_far):
+        return replace(judged(trial.so_far), stop=Stop.NO_SIGN)
     return None
 
 

@@ -39,6 +39,7 @@ class Side:
         self._timeout = suite.default_timeout
         self._opening: tuple[CasePlan, Path] | None = None
         self._preloading = False
+        self._is_timing = False
         self._is_open = False
         self._unforkable: set[str] = set()
         self.inputs = SharedInputs(self)
@@ -94,6 +95,7 @@ class Side:
         """Start setting a case up. That goes on until `ready` or the first `call`, so two sides can load at once."""
         plan = plan or self.suite.runner.plan(self, target.benchmark, target.case)
         self._timeout = self.suite.timeout(target.benchmark)
+        self._is_timing = target.benchmark.is_timing
         self._prepare_clean_start(plan)
         shared = self.inputs.of(target)
         folder = shared.folder if shared else plan.folder or self.scratch.new_folder()
@@ -111,7 +113,7 @@ class Side:
         if self._preloading:
             self._send_case("preload", plan, folder)
         else:
-            self._send_case("open", plan, folder, fork=forks)
+            self._send_case("open", plan, folder, fork=forks, is_timing=self._is_timing)
 
     def ready(self) -> None:
         if self._opening is None:
@@ -129,7 +131,7 @@ class Side:
                 log.debug("Not forking the cases of %s: %s", plan.module or plan.imports, obstacle)
                 if not plan.module:  # else the next module may be harmless
                     self._unforkable.add(plan.imports)
-            self._send_case("open", plan, folder, fork=forks)
+            self._send_case("open", plan, folder, fork=forks, is_timing=self._is_timing)
         self.receive()
         self._is_open = True
 

@@ -9,11 +9,13 @@ from dataclasses import replace
 from itertools import pairwise
 
 from mlperf_track.evidence.verdicts import all_or_nothing
+from mlperf_track.measure.comparer import Question
 from mlperf_track.measure.progress import Ticker, format_duration
 from mlperf_track.measure.session import Session
-from mlperf_track.model.benchmarks import Case, Commit, State
-from mlperf_track.model.bisections import Bisection, Culprit, FirstFailure, Obstacle, Unresolved
+from mlperf_track.model.benchmarks import Case, Commit
+from mlperf_track.model.bisections import Bisection, Culprit, Obstacle, Unresolved
 from mlperf_track.model.comparisons import Comparison, Stop, Verdict
+from mlperf_track.search.failures import FailureSearch
 from mlperf_track.search.skipping import Skipping
 from mlperf_track.search.spacing import fill_gaps
 from mlperf_track.search.spans import LEAD_SHARE, Piece, Span, change_in
@@ -22,6 +24,9 @@ log = logging.getLogger(__name__)
 
 # A step this many thresholds large can't hide in a piece that shows no sign of it.
 OBVIOUS_THRESHOLDS = 2
+# The fewest that may show no sign. One says more than the two unpaired values that raised a suspicion. A known step
+# is lost if an odd process hides it.
+ROUNDS_FOR_A_SUSPECT, ROUNDS_FOR_A_PIECE = 1, 2
 Plan = tuple[Span, list[Piece]]
 
 
@@ -52,7 +57,7 @@ class _Search:
         self._skipping = Skipping(session, commits)
         self._differing: list[tuple[Span, Comparison]] = []
         self._culprits: list[tuple[Span, Comparison]] = []
-        self._failures: dict[Case, FirstFailure] = {}
+        self._failures = FailureSearch(session, commits)
         self._unresolved: list[tuple[Span, Obstacle | Comparison]] = []
 
     def run(self, spans: list[Span]) -> Bisection:
@@ -67,7 +72,7 @@ class _Search:
             spans = [span for span in spans if span.ends not in chosen]
             cuts = capacity // len(chosen)
             spans += self._follow_changes([span for span in now if not span.failing], cuts)
-            spans += self._follow_failures([span for span in now if span.failing], cuts)
+            spans += self._failures.follow([span for span in now if span.failing], cuts)
             steps += 1
         return self._findings()
 
@@ -115,16 +120,19 @@ class _Search:
     def _compare(self, plans: Sequence[Plan]) -> list[list[Comparison]]:
         commits = self._commits
         requests: defaultdict[tuple[Commit, Commit], dict[Case, Span]] = defaultdict(dict)
-        tentative: set[tuple[Commit, Commit, Case]] = set()
-        needs_verdict: set[tuple[Commit, Commit, Case]] = set()
-        steps: dict[tuple[Commit, Commit, Case], float] = {}
+        tentative: dict[Question, int] = {}
+        needs_verdict: set[Question] = set()
+        steps: dict[Question, float] = {}
         for span, pieces in plans:
             is_obvious = abs(span.change) > OBVIOUS_THRESHOLDS * self._limit(span)
             may_stop_early = span.tentative if pieces == [span.ends] else is_obvious
             for low, high in pieces:
                 requests[commits[low], commits[high]][span.target.case] = span
                 question = commits[low], commits[high], span.target.case
-                (tentative if may_stop_early else needs_verdict).add(question)
+                if may_stop_early:
+                    tentative[question] = ROUNDS_FOR_A_SUSPECT if pieces == [span.ends] else ROUNDS_FOR_A_PIECE
+                else:
+                    needs_verdict.add(question)
                 if self._steer and pieces != [span.ends]:
                     steps[question] = span.change
         ends = {(span.target.case, span.ends) for span, pieces in plans if pieces == [span.ends]}  # always measured
@@ -135,9 +143,8 @@ class _Search:
             (base, head): [span.target for case, span in own.items() if (base.hash, head.hash, case) not in proven]
             for (base, head), own in requests.items()
         }
-        results += self._session.comparer.compare(
-            targets, self._session.options.budget, tentative - needs_verdict, steps
-        )
+        tentative = {question: rounds for question, rounds in tentative.items() if question not in needs_verdict}
+        results += self._session.comparer.compare(targets, self._session.options.budget, tentative, steps)
         found = {(result.base, result.head, result.case): result for result in results}
         return [
             [found[commits[low].hash, commits[high].hash, span.target.case] for low, high in pieces]
@@ -187,37 +194,8 @@ class _Search:
             leads.append(Span(span.target, pieces[-1][1], span.high, rest, established=sure, tentative=not sure))
         return leads
 
-    def _follow_failures(self, spans: Sequence[Span], cuts: int) -> list[Span]:
-        """A failure needs no pairs. Plain runs tell, and leave in the store what reports show it by."""
-        plans = [(span, [span.low, *fill_gaps(span.ends, cuts), span.high]) for span in spans]
-        wanted: defaultdict[Commit, dict[Case, Span]] = defaultdict(dict)
-        for span, positions in plans:
-            for position in positions:
-                wanted[self._commits[position]][span.target.case] = span
-        targets = {commit: [span.target for span in own.values()] for commit, own in wanted.items()}
-        measurer = self._session.measurer
-        measurer.measure(targets, self._session.options.budget)
-        stored = {commit: measurer.stored(commit, own) for commit, own in targets.items()}
-        leads = []
-        for span, positions in plans:
-            case, newest = span.target.case, self._commits[-1]
-            results = {position: stored[self._commits[position]].get(case) for position in positions}
-            working = [position for position, each in results.items() if each and each.state is not State.FAILED]
-            reason = last.reason if (last := results[span.high]) else ""
-            self._failures.setdefault(case, FirstFailure(case, newest, None, reason, self._session.env_name))
-            if None in results.values():
-                self._unresolved.append((span, Obstacle.OUT_OF_TIME))
-            elif working and span.high not in working:
-                low = working[-1]
-                high = positions[positions.index(low) + 1]
-                if high - low > 1:
-                    leads.append(replace(span, low=low, high=high))
-                    continue
-                self._failures[case] = replace(self._failures[case], since=self._commits[high])
-                log.info("%s fails since %s", case.label, self._commits[high].name)
-        return leads
-
     def _findings(self) -> Bisection:
+        self._unresolved += ((span, Obstacle.OUT_OF_TIME) for span in self._failures.cut_short)
         for span, _ in sorted(self._differing, key=lambda pair: pair[0].high - pair[0].low):
             if not any(span.holds(inner) for inner, _ in (*self._culprits, *self._unresolved)):
                 self._unresolved.append((span, Obstacle.SMALL_STEPS))
@@ -229,7 +207,7 @@ class _Search:
                 Unresolved(span.target.case, commits[span.low], commits[span.high], span.high - span.low, cause)
                 for span, cause in self._unresolved
             ),
-            tuple(self._failures.values()),
+            tuple(self._failures.found.values()),
         )
 
 

@@ -15,6 +15,8 @@ ERROR_RATE = 0.01
 # error rate, so stopping at the first clear one is valid. Below 4 rounds, t has no useful power.
 LOOKS = (4, 6, 8, 11, 15, 20, 27, 36)
 PATIENT_ROUNDS = 11  # from here on a search takes the estimate as it is: one just under the threshold never clears
+FEWEST_CALLS = 10  # from which the noise within rounds can be told
+ROOM_FOR_PROCESSES = 0.4  # of the threshold
 TRIMMED_SHARE = 0.15  # from each end: now and then a whole process is far off
 
 
@@ -70,6 +72,20 @@ def judge_means(rounds: Sequence[Round], threshold: float, family: int = 1, *, m
     kept = len(rounds) - 2 * int(TRIMMED_SHARE * len(rounds))
     effect = _Effect(math.log(head_mean / base_mean), _winsorised_error(residuals, kept), kept - 1)
     return _decide(effect, (base_mean, head_mean), len(rounds), threshold, family, may_flip=may_flip, is_ratio=True)
+
+
+def lie_well_inside(rounds: Sequence[Round], threshold: float) -> bool:
+    """For too few rounds to show how processes differ: by the noise of their own samples, and with room for that."""
+    if (
+        not rounds
+        or not all(each.typical_ratio for each in rounds)
+        or sum(each.calls for each in rounds) < FEWEST_CALLS
+    ):
+        return False
+    limit, effects = math.log1p(threshold), [math.log(each.head / each.base) for each in rounds]
+    error = math.hypot(*(each.noise for each in rounds)) / len(rounds)
+    room = max(2 * error, ROOM_FOR_PROCESSES * limit)
+    return abs(statistics.fmean(effects)) + room < limit and max(map(abs, effects)) < limit
 
 
 def _without_odd_processes(levels: Sequence[Pair], typical: Sequence[float]) -> list[Pair]:

@@ -1,5 +1,6 @@
 """The verdict is about the mean cost. These benchmarks bring their own clock, so the machine has no say."""
 
+import gc
 import os
 
 import pytest
@@ -161,3 +162,24 @@ def test_a_case_on_a_device_gets_wall_time_and_every_core(suite):
         with pair[0].opened(suite[1]["time_spinning_wait"]):
             assert pair[0].call("sample", number=1)[1] is None
     assert min(measured.base, measured.head) >= 0.002
+
+
+def test_setup_ends_with_its_one_full_collection_and_the_calls_get_the_usual_collector(tmp_path):
+    module = f"""
+        import gc
+
+        full = []
+        gc.callbacks.append(lambda phase, info: full.append(1) if (phase, info["generation"]) == ("stop", 2) else None)
+
+        def time_call():
+            assert (len(full), gc.get_threshold()) == (1, {gc.get_threshold()})
+
+        def fill():
+            globals().setdefault("kept", [[] for _ in range(0 if full else 10**6)])
+
+        time_call.setup, time_call.shares_process = fill, True
+    """
+    suite = sides.asv_suite(tmp_path, calls=module)
+    (target,) = sides.targets(suite)
+    with sides.side(suite) as side, side.opened(target):
+        assert side.call("first_call")["seconds"] > 0

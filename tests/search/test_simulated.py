@@ -51,6 +51,12 @@ def test_noisy_steps_are_found_and_no_other_commit_is_blamed(search):
     assert outcomes["missed"] <= 0.01 * outcomes["right"]
 
 
+def test_a_suspicion_that_noise_raised_costs_one_round():
+    history = History(run_noise=0.3, a=[1.0] * 6)
+    assert not walk(history).culprits
+    assert history.rounds == history.jobs > 0
+
+
 @pytest.mark.parametrize("search", [bisect, walk])
 def test_noise_alone_blames_no_commit(search):
     found = [search(History(seed, 0.015, 0.04, a=[1.0] * 20)) for seed in range(500)]

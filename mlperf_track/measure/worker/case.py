@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
-import gc
 import itertools
 import statistics
 import time
-from typing import Any, Callable, Iterator, Protocol
+from typing import Any, Callable, Protocol
 
 from . import devices, forking
+from .garbage import no_collection
 from .stopwatch import Stopwatch
 
 Call = Callable[[], Any]
@@ -102,18 +101,3 @@ class PreparedCase:
 
 def _is_enough(seconds: float, calls: int) -> bool:
     return seconds >= (MEAN_SECONDS if calls >= MEAN_CALLS else LONGEST_MEAN_SECONDS)
-
-
-def collections_so_far() -> int:
-    return sum(generation["collections"] for generation in gc.get_stats())
-
-
-@contextlib.contextmanager
-def no_collection() -> Iterator[None]:
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-import gc
 import os
 import platform
 import time
 from typing import Any
 
-from . import provenance
+from . import garbage, provenance
 from .affinity import on_core
-from .case import PreparedCase, collections_so_far
+from .case import PreparedCase
 
 FACT_PREFIX = "MLPERF_TRACK_FACT_"
 
@@ -20,7 +19,6 @@ class OpenCase(contextlib.ExitStack):
     def __init__(self, case: PreparedCase) -> None:
         super().__init__()
         self._case = case
-        self._collections_at_start = collections_so_far()
 
     def run(self, with_mean: bool = False) -> Any:
         result = self._case.run()
@@ -47,8 +45,8 @@ class OpenCase(contextlib.ExitStack):
 
     def end_warm_up(self, core: int | None) -> None:
         self.hold(core)
-        if collections_so_far() != self._collections_at_start and not self._case.sets_up_each_call:
-            gc.collect()  # else the calls would pay for the full collection that imports and setup have made due
+        if not self._case.sets_up_each_call:
+            garbage.collect_if_near()
 
     def sample(self, number: int) -> tuple[float, float | None]:
         return self._case.sample(number)

@@ -14,7 +14,8 @@ from pathlib import Path
 from types import CodeType
 from typing import Any, Callable, Iterator
 
-from .case import Call, no_collection
+from .case import Call
+from .garbage import no_collection
 
 OVERHEAD_CALLS = 100
 OVERHEAD_TRIES = 3

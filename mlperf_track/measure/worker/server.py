@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any, Callable
 
-from . import failures, forking
+from . import failures, forking, garbage
 from .case import PreparedCase, RunnerModule, Skipped
 from .open_case import OpenCase, python_version
 
@@ -79,17 +79,29 @@ class Worker:
         """Returns why the cases can't be forked from this process; empty if they can."""
         os.chdir(folder)
         before = set(Path().iterdir())
-        _runner(runner).preload(suite, case)
+        with garbage.one_full_collection():
+            _runner(runner).preload(suite, case)
         if set(Path().iterdir()) != before:
             return "importing wrote to the working folder, which each case gets anew"
         return forking.obstacle()
 
-    def _open(self, runner: str, suite: dict[str, Any], case: dict[str, Any], folder: str, fork: bool) -> None:
+    def _open(
+        self, runner: str, suite: dict[str, Any], case: dict[str, Any], folder: str, fork: bool, is_timing: bool
+    ) -> None:
         """The one answer given here is to `close`, or to `open` itself if the case never got ready."""
+
+        setting_up = contextlib.ExitStack()
+
+        def serve_case(prepared: PreparedCase) -> None:
+            setting_up.close()
+            self._serve_case(prepared)
 
         def run_case() -> None:
             os.chdir(folder)
-            _runner(runner).run_case(suite, case, self._serve_case)
+            with setting_up:
+                if is_timing:  # else garbage may count towards the value
+                    setting_up.enter_context(garbage.one_full_collection())
+                _runner(runner).run_case(suite, case, serve_case)
 
         if fork:
             forking.run_forked(lambda: self._channel.answer(run_case), self._lifeline)

@@ -12,7 +12,8 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any, Callable
 
-from .case import Call, no_collection
+from .case import Call
+from .garbage import no_collection
 from .profiling import identity
 
 MAX_DEPTH = 60  # deeper calls count towards their caller at this depth

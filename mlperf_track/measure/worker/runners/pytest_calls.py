@@ -12,7 +12,8 @@ import time
 from typing import Any, Callable, ContextManager
 
 from .. import memory
-from ..case import SAMPLE_SECONDS, Call, Clock, PreparedCase, no_collection
+from ..case import SAMPLE_SECONDS, Call, Clock, PreparedCase
+from ..garbage import no_collection
 
 # For an unpaired run
 WARMUP_SECONDS, RUN_SECONDS, LONGEST_RUN_SECONDS = 0.1, 0.3, 10.0

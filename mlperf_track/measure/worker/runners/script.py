@@ -6,7 +6,6 @@ import __future__
 import ast
 import contextlib
 import functools
-import gc
 import io
 import os
 import sys
@@ -15,8 +14,8 @@ import types
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
-from .. import devices, failures, forking, memory, orphans
-from ..case import SAMPLE_SECONDS, Call, PreparedCase, Skipped, collections_so_far
+from .. import devices, failures, forking, garbage, memory, orphans
+from ..case import SAMPLE_SECONDS, Call, PreparedCase, Skipped
 from ..private_tree import PrivateTree
 from . import script_tree
 
@@ -77,7 +76,6 @@ class ScriptCase(PreparedCase):
         self._wants_peaks = suite["memory"]
         self._position = 0
         self._has_exited = False
-        self._collections = -1
         self._call: Call | None = None
         self.names_device = suite["names_device"]
 
@@ -121,10 +119,8 @@ class ScriptCase(PreparedCase):
             call = types.FunctionType(script_tree.as_function(step["nodes"], self._file, self._flags), self._namespace)
         else:
             call = functools.partial(self._execute, script_tree.as_module(step["nodes"], self._file, self._flags))
-        # Else a full collection that earlier statements made due would fall in one statement here and another there.
-        if not step["is_import"] and collections_so_far() != self._collections:
-            gc.collect()
-            self._collections = collections_so_far()
+        if not step["is_import"]:
+            garbage.collect_if_near()
         return call
 
     def sample(self, number: int) -> tuple[float, float | None]:
