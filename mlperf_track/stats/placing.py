@@ -9,6 +9,7 @@ from mlperf_track.stats.sections import Flags, Floats, Ints, Sections
 REACH = 12  # points that a step may move at once
 ALONE = 0.1  # the pull of a row where nothing else steps, as a share of the average row's
 POOLING_ROUNDS = 3
+SPELL = 1.75  # points that count as one: neighbouring runs err together
 
 
 def place(sections: Sections, levels: Levels, logs: Floats, trust: Floats, scale: Floats, pool: bool) -> Levels:
@@ -23,7 +24,7 @@ def place(sections: Sections, levels: Levels, logs: Floats, trust: Floats, scale
         TAIL + np.square((values - levels.mean[side, None].astype(np.float32)) * sharpness)
         for side in (right - 1, right)
     )
-    gain = np.log(as_new / as_old) * np.float32((TAIL + 1) / 2)  # of a point, for staying at the old level
+    gain = np.log(as_new / as_old) * np.float32((TAIL + 1) / 2 / SPELL)  # of a point, for staying at the old level
     score = np.where(allowed, np.cumsum(gain, axis=1) - gain, -np.inf)
     likelihood = np.exp(score - score.max(axis=1, keepdims=True))
     if pool:

@@ -99,6 +99,8 @@ class _Judge:
         steady = np.minimum(levels.steady[1:], levels.steady[:-1])
         not_spell = self.noise.spell_cost(section, SPELL_REACH * distance, steady)
         spell_bar = places * (0.5 + returns + BRIEF / length) - np.minimum(relief, places / 2)
+        # Two bad spells in a row look like a change and its revert, and a machine's hit many series at once.
+        spell_bar += places * returns * np.minimum(BRIEF / length, 1) ** 2
 
         margin = np.minimum(not_scatter - self.strictness * scatter_bar, not_spell - self.strictness * spell_bar)
         margin = np.where(distance < SMALLEST_STEP * self.floor[section], np.minimum(margin, -1e-3), margin)
