@@ -45,7 +45,7 @@ def assign_columns(
     for (case, unit), stored in dict(zip(keys, meanings, strict=True)).items():
         newest = catalog.meaning(case, catalog.listed_version(case)) if catalog.knows(case.name) else stored
         meaning = newest if newest.unit == unit else stored
-        if selection.admits(case, meaning.param_names):
+        if selection.admits(case, meaning.device):
             preference = settings.higher_is_better_for(case.label)
             series.append(
                 Series(

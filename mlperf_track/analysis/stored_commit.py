@@ -41,7 +41,7 @@ def stored_for(project: Project, ref: str, selection: Selection, threshold: floa
 
     cases = {result.measurement.case for result in results} | {each.case for each in comparisons}
     selection = selection.among(cases)
-    wanted = {case for case in cases if selection.admits(case, catalog.meaning(case, None).param_names)}
+    wanted = {case for case in cases if selection.admits(case, catalog.meaning(case, None).device)}
     comparisons = [each for each in comparisons if each.case in wanted]
     explained = (evidence.explanation(Key.of(each), [each.testbed]) for each in comparisons if each.head == commit_hash)
     return StoredCommit(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from mlperf_track.measure.runners import runner_for
 from mlperf_track.measure.runners.base import Runner
-from mlperf_track.model.benchmarks import Benchmark, Case, Selection
+from mlperf_track.model.benchmarks import Benchmark, Case, Selection, device_of
 from mlperf_track.model.errors import TrackError
 from mlperf_track.model.sizes import SIZES, in_size, size_from_environment
 from mlperf_track.project import Project
@@ -57,5 +57,6 @@ def _targets(benchmarks: Sequence[Benchmark], selection: Selection, size: str) -
         Target(case, benchmark, benchmark.ops(index))
         for benchmark in sorted(benchmarks, key=lambda benchmark: benchmark.name)
         for index, case in enumerate(benchmark.cases())
-        if in_size(benchmark, index, size) and selection.admits(case, benchmark.param_names)
+        if in_size(benchmark, index, size)
+        and selection.admits(case, device_of(case, benchmark.param_names, benchmark.entry.get("sweep")))
     ]

@@ -90,9 +90,12 @@ class Listing:
         return Listing(list(by_name.values()), {**self.broken, **other.broken})
 
 
-def device_of(case: Case, param_names: tuple[str, ...]) -> str | None:
-    device = dict(zip(param_names, case.params, strict=False)).get("device")
-    return None if device is None else device.strip("'\"")
+def device_of(case: Case, param_names: tuple[str, ...], sweep: object = None) -> str:
+    """By its `device` parameter, and else the CPU. A pytest case has its parameters in its entry's `sweep`."""
+    match sweep:
+        case {"params": {"device": str(device)}}:
+            return device.strip("'\"")
+    return dict(zip(param_names, case.params, strict=False)).get("device", "cpu").strip("'\"")
 
 
 @dataclass(frozen=True)
@@ -117,9 +120,8 @@ class Selection:
                 raise TrackError(f"{pattern!r} is no case's name, and no valid regular expression: {error}") from None
         return Selection(patterns, self.device)
 
-    def admits(self, case: Case, param_names: tuple[str, ...]) -> bool:
-        """A benchmark without a `device` parameter counts as running on the CPU."""
-        if self.device and (device_of(case, param_names) or "cpu") != self.device:
+    def admits(self, case: Case, device: str) -> bool:
+        if self.device and self.device not in (device, device.partition(":")[0]):
             return False
         return not self.patterns or any(re.search(pattern, case.label) for pattern in self.patterns)
 

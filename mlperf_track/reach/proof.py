@@ -53,16 +53,29 @@ def by_imports(record: Record, changes: ImportChanges) -> str:
         if name in used or EVERY_NAME in used or (name == "__getattr__" and file in trace.imported):
             return f"it uses {name} of {file}"
     for (cls, name), is_method in sorted(changes.members.items()):
-        is_in_use = cls in trace.classes or (cls, name) in changes.escaped or name == "__subclasshook__"
-        if is_in_use and not (is_method and _is_never_looked_up(trace, cls, name)):
+        if cls in trace.classes or name == "__subclasshook__":
+            is_reached = not is_method or _is_named(trace, name) or _may_be_computed(trace, cls)
+        else:
+            is_reached = (cls, name) in changes.escaped and (not is_method or _is_named_in_part(trace, name))
+        if is_reached:
             return f"it uses the class {cls}, whose {name} changed"
     return ""
 
 
-def _is_never_looked_up(trace: Trace, cls: str, method: str) -> bool:
-    is_named = method in trace.words or f" {method} " in trace.other_words or method in _CALLED_NATIVELY
-    may_be_computed = trace.classes.get(cls, True) or not _COMPUTE_NAMES.isdisjoint(trace.words)
-    return not (method.startswith("__") or is_named or may_be_computed)
+def _is_named(trace: Trace, method: str) -> bool:
+    is_pythons_own = method.startswith("__") or method in _CALLED_NATIVELY
+    return is_pythons_own or method in trace.words or f" {method} " in trace.other_words
+
+
+def _may_be_computed(trace: Trace, cls: str) -> bool:
+    return trace.classes.get(cls, True) or not _COMPUTE_NAMES.isdisjoint(trace.words)
+
+
+def _is_named_in_part(trace: Trace, method: str) -> bool:
+    """As in `f"visit_{kind}"` or `f"{kind}_handler"`."""
+    cuts = [position for position in range(1, len(method) - 1) if method[position] == "_"]
+    parts = [*(method[: cut + 1] for cut in cuts), *(method[cut:] for cut in cuts)]
+    return _is_named(trace, method) or not trace.words.isdisjoint(parts)
 
 
 def _by_file(record: Record, difference: Difference, file: str) -> str:

@@ -14,7 +14,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from mlperf_track.model.benchmarks import Benchmark, Case
+from mlperf_track.model.benchmarks import Benchmark, Case, device_of
 from mlperf_track.model.units import BYTES, SECONDS
 from mlperf_track.store.files import DamagedFileError, check_version, read_object
 from mlperf_track.store.records import RecordKind
@@ -74,6 +74,7 @@ class Meaning:
     ops: float
     higher_is_better: bool | None
     param_names: tuple[str, ...]
+    device: str
 
 
 class Catalog:
@@ -106,7 +107,8 @@ class Catalog:
         names = record.param_names
         if len(names) != len(case.params):
             names = [f"param{number}" for number in range(1, len(case.params) + 1)]
-        return Meaning(record.unit, ops or 1.0, record.higher_is_better, tuple(names))
+        device = device_of(case, tuple(names), self._entries.get(case.name, {}).get("sweep"))
+        return Meaning(record.unit, ops or 1.0, record.higher_is_better, tuple(names), device)
 
     def shortest(self, name: str) -> float:
         value = self._entries.get(name, {}).get("shortest")

@@ -8,7 +8,8 @@ import pytest
 from mlperf_track.measure.process import CaseFailed
 from mlperf_track.measure.rounds import measure_round
 from mlperf_track.measure.sampling import measure
-from mlperf_track.model.benchmarks import State
+from mlperf_track.measure.suite import select
+from mlperf_track.model.benchmarks import Selection, State
 from mlperf_track.model.errors import TrackError
 from tests.sides import pair, side, suite_in, targets, write
 
@@ -318,3 +319,19 @@ def test_peak_memory_is_a_further_case(tmp_path):
     assert (large.case.label, large.benchmark.unit) == ("perf/test_a.py::test_it[200000000] [peak memory]", "bytes")
     with side(suite) as one:
         assert measure(one, large).value - measure(one, small).value == pytest.approx(2e8, rel=0.1)
+
+
+def test_a_parameter_named_device_is_the_cases_device(tmp_path):
+    test = """
+        import pytest
+
+        @pytest.mark.parametrize("device", ["cpu", "cuda:0"])
+        def test_on(benchmark, device): benchmark(int)
+
+        def test_plain(benchmark): benchmark(int)
+    """
+    suite = suite_in(write(tmp_path, {"perf/test_it.py": test}), pytest=("perf",))
+    benchmarks = [each.benchmark for each in targets(suite)]
+    chosen = (select(benchmarks, Selection(device=device), "quick") for device in ("cpu", "cuda"))
+    names = [[each.case.name.partition("::")[2] for each in own] for own in chosen]
+    assert names == [["test_on[cpu]", "test_plain"], ["test_on[cuda:0]"]]

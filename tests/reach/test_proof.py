@@ -271,7 +271,11 @@ def test_a_class_that_was_handed_to_another_package_reaches_those_who_can_get_it
 
         def track_runs(): return copyreg.dispatch_table["plugin"]().run()
         def track_other(): return lib.other()
+        def track_seeks(kind="start"): return int(hasattr(copyreg.dispatch_table["plugin"], f"upon_{kind}"))
     """
     versions = Versions(tmp_path, {"lib.py": library}, suite=suite)
+    hook = versions.add({"lib.py": ("size = 1", "size = 1\n    def upon_start(self): pass")})
+    assert "seeks" in (reached := versions.reached("base", hook)[0])
+    assert "other" not in reached
     assert versions.reached("base", versions.add({"lib.py": ("TIMES = 1", "TIMES = 2")})) == [{"runs"}]
-    assert versions.reached("base", versions.add({"lib.py": ("size = 1", "size = 2")})) == [{"runs", "other"}]
+    assert versions.reached("base", versions.add({"lib.py": ("size = 1", "size = 2")})) == [{"runs", "other", "seeks"}]

@@ -19,13 +19,13 @@ def collect_if_near() -> None:
 @contextlib.contextmanager
 def one_full_collection() -> Iterator[None]:
     """At the end, in place of several that would find next to nothing."""
-    *young, full = gc.get_threshold()
-    gc.set_threshold(*young, _NEVER)
+    young, middle, full = gc.get_threshold()
+    gc.set_threshold(young, middle, _NEVER)
     try:
         yield
     finally:
-        *young, now = gc.get_threshold()
-        gc.set_threshold(*young, full if now == _NEVER else now)
+        young, middle, now = gc.get_threshold()
+        gc.set_threshold(young, middle, full if now == _NEVER else now)
     collect_if_near()
 
 

@@ -85,7 +85,7 @@ def _describe(series: Series) -> Record:
         "name": series.case.name,
         "params": series.case.params,
         "axes": series.param_names,
-        "device": device_of(series.case, series.param_names) or "cpu",
+        "device": device_of(series.case, series.param_names),
         "unit": series.unit,
         "direction": series.direction,
         "ops": series.ops,
@@ -96,8 +96,7 @@ def _describe(series: Series) -> Record:
 
 
 def _add_sweep(entry: Record, sweep: Record) -> None:
-    params = sweep["params"]
-    entry.update(sweep=sweep, device=device_of(Case(sweep["name"], tuple(params.values())), tuple(params)) or "cpu")
+    entry.update(sweep=sweep, device=device_of(Case(sweep["name"]), (), sweep))
 
 
 def _details(contents: Contents, lane: Lane, column: int, changes: dict[int, list[PlacedChange]]) -> Record:
