@@ -25,7 +25,7 @@ def remark_on(project: Project, ref: str, selection: Selection, threshold: float
     commit_hash = resolve_commit(ref, measured, project.find_repository())
     changes = [change for change in analysis.changes if change.commit.hash == commit_hash]
     if not changes:
-        others = list(dict.fromkeys(change.commit.name for change in analysis.changes))[:_NAMED_COMMITS]
+        others = list(dict.fromkeys(map(_place, analysis.changes)))[:_NAMED_COMMITS]
         hint = f"; there are changes at {', '.join(others)}" if others else ""
         raise TrackError(f"no {'selected ' if selection != Selection() else ''}benchmark changed at {ref}{hint}")
     # Where a benchmark changed in several lanes, its worst change is the one recorded.
@@ -61,3 +61,9 @@ def exclusion_of(project: Project, ref: str, machine: str | None, note: str) -> 
 
 def _severity(change: Change) -> tuple[bool, float]:
     return change.kind is Kind.REGRESSION, abs(percent_change(change))
+
+
+def _place(change: Change) -> str:
+    if not change.unmeasured:
+        return change.commit.name
+    return f"{change.commit.name} (or a commit since {change.previous_commit.name}: `bisect` tells which)"

@@ -83,7 +83,13 @@ def _examine(
         return [_out_of_time(each) for each in blank]
     obstacles = {target.case: _obstacle(session, target, comparison) for target, comparison in evidence}
     recordings = {
-        target.case: Recording(target, (each.before or 1, each.after or 1), each.verdict.differs, depth.stacks)
+        target.case: Recording(
+            target,
+            (each.before or 1, each.after or 1),
+            each.verdict.differs,
+            depth.stacks,
+            session.local.suite.runner.is_called_once(target.benchmark),
+        )
         for target, each in evidence
         if not obstacles[target.case]
     }

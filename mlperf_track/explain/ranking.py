@@ -16,6 +16,7 @@ from mlperf_track.stats.paired import Outcome, Pair, judge
 LEAST_CHANGE = 0.10  # of a function's own time. Memory layout alone moves one by several percent
 LEAST_SHARE = 0.005  # of the slower side's whole call
 MATTERS = 0.25  # doubtful changes are worth more rounds from this share of the sure ones on
+MOST_OF_IT = 0.75  # of the change: an error in its size can't put so much on an unchanged function
 MOST_EDITED = 5
 
 
@@ -23,6 +24,7 @@ MOST_EDITED = 5
 class Scale:
     seconds: Pair  # of one unprofiled call
     ops: float = 1.0
+    by_shares: bool = False  # `seconds` surely differ, but the sides were profiled too far apart for raw times to tell
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ def rank_functions(rounds: Sequence[Round], scale: Scale) -> Ranking:
     rounds = follow_moves(rounds)
     scaled = [(_unprofiled(base, scale.seconds[0]), _unprofiled(head, scale.seconds[1])) for base, head in rounds]
     sizes = {
-        function: _medians((base.get(function, 0.0), head.get(function, 0.0)) for base, head in scaled)
+        function: [(base.get(function, 0.0), head.get(function, 0.0)) for base, head in scaled]
         for function in _functions(rounds)
     }
     return _rank(rounds, sizes, scale)
@@ -75,22 +77,24 @@ def explained_share(functions: Sequence[FunctionChange], scale: Scale) -> float:
     return min(1.0, max(0.0, sum(change.difference for change in functions) * scale.ops / (after - before)))
 
 
-def _rank(rounds: Sequence[Round], sizes: dict[Function, Pair], scale: Scale) -> Ranking:
+def _rank(rounds: Sequence[Round], sizes: dict[Function, list[Pair]], scale: Scale) -> Ranking:
     least = LEAST_SHARE * max(scale.seconds)
     # Chosen by size, not by change, so that the error rate holds for all that could have been named.
-    family = {function: size for function, size in sizes.items() if max(size) >= least}
+    family = {function: size for function, own in sizes.items() if max(size := _medians(own)) >= least}
     sure: list[FunctionChange] = []
     doubtful: list[FunctionChange] = []
     for function, (before, after) in family.items():
         costs = _costs(rounds, function)
         times, calls = [(a.own, b.own) for a, b in costs], [(a.calls, b.calls) for a, b in costs]
         direction = statistics.median_low(_moved(*pair) for pair in times)
-        if direction * (after - before) < least:
+        holds_most = scale.by_shares and (after - before) / (scale.seconds[1] - scale.seconds[0]) >= MOST_OF_IT
+        if direction * (after - before) < least and not holds_most:
             continue
         # Calls are counted exactly, so a change in them needs far fewer rounds than one in time.
-        counted = _moved(*_medians(calls)) == direction and (len(set(calls)) == 1 or _differs(calls, len(family)))
+        counted = _moved(*_medians(calls)) == direction != 0 and (len(set(calls)) == 1 or _differs(calls, len(family)))
         change = _change(function, costs, (before, after), scale.ops, _native(costs[0], before, after))
-        (sure if counted or _differs(times, len(family)) else doubtful).append(change)
+        by_share = holds_most and judge(sizes[function], 0, len(family)).outcome is Outcome.DIFFERENT
+        (sure if counted or by_share or _differs(times, len(family)) else doubtful).append(change)
     return Ranking(_largest_first(sure), _largest_first(doubtful))
 
 

@@ -41,6 +41,7 @@ class Recording:
     seconds: Pair  # of one unprofiled call
     differs: bool  # paired measurement is sure of a change
     wants_stacks: bool = True
+    is_called_once: bool = False  # in each process
     functions: list[Round] = field(default_factory=list)
     operators: list[Round] = field(default_factory=list)
     outputs: tuple[list[Any], list[Any]] = field(default_factory=lambda: ([], []))
@@ -54,7 +55,7 @@ class Recording:
 
     @property
     def scale(self) -> Scale:
-        return Scale(self.seconds, self.target.ops)
+        return Scale(self.seconds, self.target.ops, by_shares=self.differs and self.is_called_once)
 
     def ranking(self) -> Ranking:
         return rank_functions(at_last_look(self.functions), self.scale)
@@ -85,7 +86,7 @@ def record(sides: Sides, recordings: Sequence[Recording], folder: Path, budget: 
             log.info("  round %d: %d of %d left", len(active[0].functions) + 1, len(active), len(recordings))
         for recording in active:
             try:
-                if budget.left and _is_called_once(sides[0], recording):
+                if budget.left and recording.is_called_once:
                     _round_of_first_calls(sides, recording, folder)
                 elif budget.left:
                     _round(sides, recording, folder)
@@ -154,13 +155,9 @@ def _round_of_first_calls(sides: Sides, recording: Recording, folder: Path) -> N
     _record_stacks(sides, recording)
 
 
-def _is_called_once(side: Side, recording: Recording) -> bool:
-    return side.suite.runner.is_called_once(recording.target.benchmark)
-
-
 def _ready(side: Side, recording: Recording) -> contextlib.AbstractContextManager[None]:
     """For one more call."""
-    return side.opened(recording.target) if _is_called_once(side, recording) else contextlib.nullcontext()
+    return side.opened(recording.target) if recording.is_called_once else contextlib.nullcontext()
 
 
 def _call(side: Side, recording: Recording, method: str, **arguments: Any) -> Any:
@@ -182,7 +179,7 @@ def _cpu_clock_is_better(sides: Sides, recording: Recording, number: int) -> boo
 
 def _profiles(sides: Sides, recording: Recording, number: int) -> Round:
     turns: list[Round] = []
-    most = 1 if _is_called_once(sides[0], recording) else MOST_TURNS
+    most = 1 if recording.is_called_once else MOST_TURNS
     wanted = min(most, ROUND_SECONDS / number / sum(recording.seconds))
     deadline = time.monotonic() + LONGEST_ROUND
     while not turns or (len(turns) < wanted and time.monotonic() < deadline):
@@ -217,7 +214,7 @@ def _record_stacks(sides: Sides, recording: Recording) -> bool:
         stacks = []
         for side, seconds in zip(sides, recording.seconds, strict=True):
             with _ready(side, recording):
-                stacks.append(sample_stacks(side, seconds, recording.cpu_time, once=_is_called_once(side, recording)))
+                stacks.append(sample_stacks(side, seconds, recording.cpu_time, once=recording.is_called_once))
         recording.stacks = stacks
     except (CaseFailed, CaseSkipped) as error:
         recording.stack_failure = str(error).partition("\n")[0]

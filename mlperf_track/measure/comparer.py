@@ -123,8 +123,8 @@ class Comparer:
     def _is_enough(self, known: Comparison, is_tentative: bool, steps: Mapping[Case, float]) -> bool:
         if all_or_nothing(known, steps.get(known.case, 0)) is not None:
             return True
-        if known.stop is Stop.NO_SIGN:
-            return is_tentative and (not self._retry or Key.of(known) in self._tried)
+        if known.stop is Stop.OUTWEIGHED or (known.stop is Stop.NO_SIGN and is_tentative):
+            return not self._retry or Key.of(known) in self._tried
         return not can_go_on(known)
 
     def _matching(self, base: Commit, head: Commit, target: Target) -> list[Comparison]:

@@ -2,7 +2,8 @@
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
+import statistics
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from mlperf_track.evidence.verdicts import all_or_nothing, judged, shows_no_sign
@@ -18,11 +19,12 @@ from mlperf_track.measure.turns import ORDERS, RoundFailed, Sides
 from mlperf_track.measure.verdicts import from_errors, from_timeout, if_too_short, unmeasured
 from mlperf_track.model.benchmarks import Case
 from mlperf_track.model.comparisons import Comparison, Round, Stop
-from mlperf_track.stats.paired import LOOKS
+from mlperf_track.stats.paired import LOOKS, PATIENT_ROUNDS
 from mlperf_track.stats.samples import seconds_of_passes
 
 log = logging.getLogger(__name__)
 
+OUTWEIGHED_SHARE = 0.5  # of another statement's change
 TIMEOUTS_TO_BELIEVE = 2  # a single one could be a stalled machine
 
 
@@ -31,6 +33,7 @@ class _Trial:
     target: Target
     so_far: Comparison  # holds the rounds; not judged yet
     timeouts: list[int] = field(default_factory=list)  # the side of each
+    is_outweighed: bool = False
 
 
 def compare(sides: Sides, job: CompareJob) -> Iterator[Comparison]:
@@ -51,6 +54,10 @@ def compare(sides: Sides, job: CompareJob) -> Iterator[Comparison]:
             for case, outcome in outcomes.items():
                 if comparison := _advance(trials[case], outcome, job, sides[0].suite):
                     del trials[case]
+                    if comparison.verdict.differs and trials:
+                        log.info("  %s: %s", comparison.verdict, case.label)
+                    if passes:
+                        _mark_outweighed(trials.values(), comparison)
                     yield comparison
         for side in sides:
             side.end_process()
@@ -79,9 +86,21 @@ def _round_alone(trial: _Trial, sides: Sides) -> dict[Case, Round | RoundFailed]
 
 
 def _round_in_passes(trials: Sequence[_Trial], passes: PairedPasses) -> dict[Case, Round | RoundFailed]:
-    judgeable = [each.so_far for each in trials if each.so_far.rounds and not if_too_short(each.target, each.so_far)]
+    weighty = (each for each in trials if each.so_far.rounds and not each.is_outweighed)
+    judgeable = [each.so_far for each in weighty if not if_too_short(each.target, each.so_far)]
     seconds = max((seconds_of_passes(each.rounds, each.threshold) for each in judgeable), default=0.0)
     return passes.measure_round([trial.target for trial in trials], seconds)
+
+
+def _mark_outweighed(trials: Iterable[_Trial], decided: Comparison) -> None:
+    """Each pass runs the whole script, so a small and noisy statement would hold the answer back for minutes."""
+    if not (decided.verdict.differs and decided.timing) or decided.is_import:
+        return
+    change = abs((decided.after or 0) - (decided.before or 0))
+    for trial in trials:
+        if trial.so_far.timing and trial.so_far.rounds:
+            seconds = statistics.median(max(each.base, each.head) for each in trial.so_far.rounds)
+            trial.is_outweighed |= seconds < OUTWEIGHED_SHARE * change
 
 
 def _advance(trial: _Trial, outcome: Round | RoundFailed, job: CompareJob, suite: SuiteOptions) -> Comparison | None:
@@ -99,6 +118,8 @@ def _advance(trial: _Trial, outcome: Round | RoundFailed, job: CompareJob, suite
         comparison = judged(trial.so_far)
         if comparison.verdict.decides or comparison.stop is Stop.OUT_OF_ROUNDS:
             return comparison
+        if trial.is_outweighed and rounds >= PATIENT_ROUNDS:
+            return replace(comparison, stop=Stop.OUTWEIGHED)
     if rounds >= job.tentative.get(trial.target.case, math.inf) and shows_no_sign(trial.so_far):
         return replace(judged(trial.so_far), stop=Stop.NO_SIGN)
     return None

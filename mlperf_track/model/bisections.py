@@ -34,6 +34,7 @@ class Unresolved:
     bad: Commit
     commits: int  # after `good`, up to `bad`
     cause: Obstacle | Comparison  # a comparison that failed, or stayed inconclusive
+    ratio: float | None = None  # of the time at `bad` to that at `good`, where paired measurement has shown a change
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,7 @@ class Stop(StrEnum):
     OUT_OF_ROUNDS = auto()
     NO_SIGN = auto()  # of a change, which is all that a search needed to know
     STEERED = auto()  # it showed a search whether one large step lies here, which was all that it needed to know
+    OUTWEIGHED = auto()  # all its time is small beside the change in another statement of its script
     OTHER_THRESHOLD = auto()  # it was enough for the threshold that it was measured for
     TIMED_OUT = auto()  # the slower side
     IDENTICAL_FILES = auto()

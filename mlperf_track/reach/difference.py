@@ -42,11 +42,19 @@ class Difference:
         if self.base.rest != self.head.rest:
             return "the package's requirements, version or links changed"
         for file in self.files:
-            # No hook tells that native code has sought a file in vain.
-            is_new_data = file not in self.base.files and not file.endswith((".py", ".pyi"))
-            if _OPAQUE.search(file) or (is_new_data and not file.startswith(CHECKOUT)):
+            if _OPAQUE.search(file) or (self.is_new_data(file) and top_folder(file) not in self._pure_packages):
                 return f"{file} changed"
         return ""
+
+    def is_new_data(self, file: str) -> bool:
+        """Installed. No hook tells that native code has sought such a file in vain."""
+        return file not in self.base.files and not file.endswith((".py", ".pyi")) and not file.startswith(CHECKOUT)
+
+    @cached_property
+    def _pure_packages(self) -> set[str]:
+        """Such as examples that a wheel ships beside the library. Their data is of use only to their own code."""
+        with_modules = {top_folder(file) for file in self.base.files if file.endswith(".py") and "/" in file}
+        return with_modules - {top_folder(file) for file in self.base.files if _OPAQUE.search(file)}
 
     def definitions(self, file: str) -> tuple[Definitions, Definitions] | None:
         before, after = (self.parser.definitions(side, file) for side in (self.base, self.head))
@@ -73,6 +81,10 @@ class Difference:
     @cached_property
     def _shared_folders(self) -> set[str]:
         return (_folders(self.base) & _folders(self.head)) | {"", "."}
+
+
+def top_folder(file: str) -> str:
+    return file.partition("/")[0]
 
 
 def _folders(contents: Contents) -> set[str]:

@@ -7,7 +7,7 @@ import posixpath
 from dataclasses import dataclass
 
 from mlperf_track.reach.contents import CHECKOUT, Contents
-from mlperf_track.reach.difference import Difference
+from mlperf_track.reach.difference import Difference, top_folder
 from mlperf_track.reach.import_changes import ImportChanges
 from mlperf_track.reach.traces import EVERY_NAME, Trace
 
@@ -82,6 +82,8 @@ def _by_file(record: Record, difference: Difference, file: str) -> str:
     trace = record.trace
     if file in trace.read:
         return f"it reads {file}"
+    if difference.is_new_data(file) and top_folder(file) in map(top_folder, _places_in(trace)):
+        return f"native code may look for {file}"
     if any(_looks_for(trace, difference, path) for path in difference.comes_or_goes(file)):
         return f"it may look for {file}"
     if not file.endswith(".py"):
@@ -94,6 +96,10 @@ def _by_file(record: Record, difference: Difference, file: str) -> str:
     if file not in trace.imported or file in trace.whole:
         return f"a call may import {file}"
     return record.blind_spot or _by_functions(record, difference, file)
+
+
+def _places_in(trace: Trace) -> frozenset[str]:
+    return trace.imported | trace.read | trace.listed | trace.sought
 
 
 def _looks_for(trace: Trace, difference: Difference, path: str) -> bool:

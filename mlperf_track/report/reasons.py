@@ -8,6 +8,7 @@ _STOPS = {
     Stop.OUT_OF_ROUNDS: "still unclear after {rounds} pairs of processes",
     Stop.NO_SIGN: "no sign of a change, so the search moved on",
     Stop.STEERED: "enough to show a search its way",
+    Stop.OUTWEIGHED: "unclear, but small beside another statement's change",
     Stop.OTHER_THRESHOLD: "measured for another threshold",
     Stop.TIMED_OUT: "{slow_side} timed out after {timeout:g} s",
     Stop.IDENTICAL_FILES: "both commits install the same files",
@@ -32,4 +33,6 @@ def reason_of(comparison: Comparison) -> str:
 
 
 def why_unresolved(left: Unresolved) -> str:
+    if left.cause is Obstacle.OUT_OF_TIME and left.ratio:
+        return f"{_OBSTACLES[left.cause]}, but a call takes about {left.ratio:.3g} times as long after this range"
     return _OBSTACLES[left.cause] if isinstance(left.cause, Obstacle) else reason_of(left.cause)

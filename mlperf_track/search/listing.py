@@ -12,4 +12,5 @@ def list_cases(project: Project, ref: str | None, selection: Selection, size: st
     project.stores_results = False
     with open_sessions(project, Options(size)) as (session, *_):
         commit = project.repository.resolve(ref) if ref else commits_in(project.repository, None)[-1]
-        return select(session.discovery.at_first_working([commit]), selection, session.local.suite.size)
+        targets = select(session.discovery.at_first_working([commit]), selection, session.local.suite.size)
+    return sorted(targets, key=lambda target: target.benchmark.entry.get("line", 0))  # a script's statements in order

@@ -203,12 +203,14 @@ class _Search:
         culprits = sorted(self._culprits, key=lambda pair: (pair[0].high, pair[0].target.case))
         return Bisection(
             tuple(Culprit(commits[span.high], evidence) for span, evidence in culprits),
-            tuple(
-                Unresolved(span.target.case, commits[span.low], commits[span.high], span.high - span.low, cause)
-                for span, cause in self._unresolved
-            ),
+            tuple(self._left_open(span, cause) for span, cause in self._unresolved),
             tuple(self._failures.found.values()),
         )
+
+    def _left_open(self, span: Span, cause: Obstacle | Comparison) -> Unresolved:
+        good, bad = (self._commits[position] for position in span.ends)
+        ratio = math.exp(span.change) if span.established and span.target.benchmark.is_timing else None
+        return Unresolved(span.target.case, good, bad, span.high - span.low, cause, ratio)
 
 
 def _same_way(span: Span, parts: Sequence[Span]) -> list[Span]:

@@ -106,3 +106,17 @@ def test_a_function_that_runs_only_now_and_then_counts_by_its_mean():
     turns = [(usual, usual)] * 9 + [(usual, profile({"a": 1.0, "flush": 10.0}))]
     (change,) = rank_functions([typical(turns, ({}, {}))] * 3, Scale((1, 2))).sure
     assert (change.name, change.before, change.after, change.calls_after) == ("flush", None, 1, 0.1)
+
+
+def test_a_sure_change_is_placed_by_shares_where_the_pace_hides_it_in_raw_times():
+    paces = [(1, 0.6), (0.6, 1), (1, 0.7), (0.8, 0.8)]
+    rounds = [
+        (
+            profile({"slowed": Cost(8 * a, 1), "other": Cost(2 * a, 1)}),
+            profile({"slowed": Cost(9.5 * b, 1), "other": Cost(2 * b, 1)}),
+        )
+        for a, b in paces
+    ]
+    assert rank_functions(rounds, Scale((10, 11.5))).sure == []
+    for measured in (11.5, 12.5):  # the second is too high, which must not fall on the other function
+        assert names(rank_functions(rounds, Scale((10, measured), by_shares=True)).sure) == ["slowed"]

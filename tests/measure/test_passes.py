@@ -144,6 +144,23 @@ def test_a_round_is_one_pass_and_short_statements_fold_unless_one_side_is_long(t
     assert len(counter.read_text()) == 2 * (work.calls + 1)
 
 
+def test_a_small_noisy_statement_does_not_hold_a_large_change_back(tree):
+    """Its time alternates from pair to pair, in opposite ways on the two sides."""
+    text = f"""
+        import model, pathlib, time
+        runs = pathlib.Path({str(tree.parent)!r}, model.NAME); runs.open("a").write("x")
+        %time time.sleep(0.02 * ((runs.stat().st_size + (model.NAME == "a")) % 2) + 0.002)
+        %time time.sleep(0.2 * (model.NAME == "b") + 0.002)
+    """
+    with (
+        side_at(sides.write(tree, {"s.py": text}), "main~1", script="s.py") as base,
+        side_at(tree, script="s.py") as head,
+    ):
+        job = CompareJob("a", "b", tuple(targets_of(base)[-2:]), Thresholds.of(base.suite.runner.config, None))
+        large, small = paired.compare((base, head), job)
+    assert (large.verdict, small.stop, len(small.rounds)) == ("slower", Stop.OUTWEIGHED, 11)
+
+
 @pytest.mark.parametrize("backend", [STAND_IN, "import torch; backend = torch.cuda"], ids=["stand-in", "torch"])
 def test_a_device_is_waited_for_on_the_wall_clock_and_reports_its_peak(tree, backend):
     if backend != STAND_IN and not importlib.util.find_spec("torch"):

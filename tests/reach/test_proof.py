@@ -279,3 +279,14 @@ def test_a_class_that_was_handed_to_another_package_reaches_those_who_can_get_it
     assert "other" not in reached
     assert versions.reached("base", versions.add({"lib.py": ("TIMES = 1", "TIMES = 2")})) == [{"runs"}]
     assert versions.reached("base", versions.add({"lib.py": ("size = 1", "size = 2")})) == [{"runs", "other", "seeks"}]
+
+
+def test_new_data_reaches_the_cases_that_touch_its_package(tmp_path):
+    files = {"lib/__init__.py": "", "demos/a.py": "", "share/a.txt": ""}
+    suite = """
+        def track_lib(): return len(__import__("lib").__name__)
+        def track_demo(): return len(__import__("demos.a").__name__)
+    """
+    versions = Versions(tmp_path, files, suite=suite)
+    for folder, expected in {"lib": {"lib"}, "demos": {"demo"}, "share": {"lib", "demo"}}.items():
+        assert versions.reached("base", versions.add({f"{folder}/new.txt": ""})) == [expected]

@@ -4,6 +4,8 @@ import functools
 import zipfile
 from collections.abc import Iterable
 
+from packaging.version import Version
+
 from mlperf_track.history.git import Repository, TreeEntry
 from mlperf_track.measure.envs.base import digest
 from mlperf_track.measure.envs.builds import Build
@@ -31,7 +33,14 @@ def contents_of(
         members = build.donor.members | {name: entry.hash if entry else "" for name, entry in patch.items()}
         files = {name: blob for name, blob in members.items() if blob and ".dist-info/" not in name}
         entry_points = [blob for name, blob in members.items() if name.endswith(".dist-info/entry_points.txt")]
-        others += [wheel.name, wheel.version, sorted(wheel.needs(extras)), build.facts.added, entry_points]
+        # The rest of a version counts commits, and a build that is reused keeps another commit's anyway.
+        others += [
+            wheel.name,
+            Version(wheel.version).base_version,
+            sorted(wheel.needs(extras)),
+            build.facts.added,
+            entry_points,
+        ]
     for path, entry in tree.items() if checkout else ():
         if entry.mode in (_PLAIN, _EXECUTABLE) and not path.endswith(_STEERS_CHECKOUT):
             files[CHECKOUT + path] = entry.hash + " executable" * (entry.mode == _EXECUTABLE)

@@ -12,6 +12,7 @@ from mlperf_track.store.lookup import enclosing_repository
 MOST_OF_A_KIND = 5
 _PYTEST = r"def test\w*\(.*\bbenchmark\b|mark\.benchmark|^\s+benchmark(\.pedantic)?\(|^\s+@benchmark\b"
 _ASV = r"^\s*def (time|timeraw|mem|peakmem|track)_"
+_NO_SCRIPT = re.compile(r"test_|__init__\.py|conftest\.py")
 _SCRIPT_NAME = re.compile(r"(^|/)(bench|perf|repro|profil)|_(bench|perf)", re.IGNORECASE)
 
 
@@ -31,9 +32,7 @@ def _suggestions(folder: Path) -> Iterator[str]:
     tests = [file for file in _files_with(clone, _PYTEST) if re.match(r"test_|.*_test\.py", file.name)]
     classes = [file for file in _files_with(clone, _ASV) if _SCRIPT_NAME.search(str(file.parent))]
     named = [file for file in _files_with(clone, ".") if _SCRIPT_NAME.search(str(file))]
-    scripts = [
-        file for file in named if file not in (*tests, *classes) and file.name not in ("__init__.py", "conftest.py")
-    ]
+    scripts = [file for file in named if file not in (*tests, *classes) and not _NO_SCRIPT.match(file.name)]
     commands = [file for file in _files_with(clone, ".") if re.fullmatch(r"train\w*\.py", str(file))]
 
     def typed(path: PurePosixPath) -> str:
