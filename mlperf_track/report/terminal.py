@@ -9,6 +9,8 @@ from rich.text import Text
 
 from mlperf_track.report.text import one_line
 
+PIPE_WIDTH = 300  # so that a long name stays in one piece, for grep and for copying
+
 
 def terminal_line(text: str, indent: int = 0, style: str = "") -> RenderableType:
     return Padding(Text(one_line(text), style, overflow="fold"), (0, 0, 0, indent), expand=False)
@@ -19,7 +21,7 @@ def to_terminal(*parts: RenderableType) -> str:
     buffer = io.StringIO()
     console = Console(
         file=buffer,
-        width=max(shutil.get_terminal_size((120, 24)).columns, 40),
+        width=max(shutil.get_terminal_size((PIPE_WIDTH, 24)).columns, 40),
         force_terminal=True,
         color_system="standard",
         markup=False,
