@@ -63,3 +63,13 @@ def test_a_pytest_suite_on_a_commit_to_code_and_documents(tmp_path):
     project = toy.Project(tmp_path / "toy", tmp_path / "toy", toy.library(tmp_path / "toy", [first, second]))
     report = project.json("compare", "main~1", "main", "--pytest", "perf", "--no-explain")
     assert outcomes(report) == {"a": ("slower", True), "b": ("same", False)}
+
+
+def test_a_version_that_only_counts_commits_reaches_nothing(tmp_path):
+    versions = [
+        {"pyproject.toml": toy.PYPROJECT.replace('"1.0"', f'"{each}"')} for each in ("1.0.dev1", "1.0.dev2+g1", "1.1")
+    ]
+    project = toy.project(tmp_path, [library(1, 1, 0), *versions], SUITE)
+    for position, measured in ((1, False), (2, True)):
+        report = project.json("compare", "--no-explain", *project.hashes[position : position + 2])
+        assert outcomes(report) == dict.fromkeys("ab", ("same", measured))

@@ -1,10 +1,9 @@
 """Name the files that a commit gives the cases, without installing it."""
 
 import functools
+import re
 import zipfile
 from collections.abc import Iterable
-
-from packaging.version import Version
 
 from mlperf_track.history.git import Repository, TreeEntry
 from mlperf_track.measure.envs.base import digest
@@ -13,6 +12,7 @@ from mlperf_track.reach.contents import CHECKOUT, Contents
 
 _PLAIN, _EXECUTABLE = "100644", "100755"
 _STEERS_CHECKOUT = (".gitattributes", ".gitmodules")
+_COUNTS_COMMITS = re.compile(r"(\.dev|\.post|\+).*")  # a build that is reused has another commit's count anyway
 
 
 def contents_of(
@@ -33,14 +33,8 @@ def contents_of(
         members = build.donor.members | {name: entry.hash if entry else "" for name, entry in patch.items()}
         files = {name: blob for name, blob in members.items() if blob and ".dist-info/" not in name}
         entry_points = [blob for name, blob in members.items() if name.endswith(".dist-info/entry_points.txt")]
-        # The rest of a version counts commits, and a build that is reused keeps another commit's anyway.
-        others += [
-            wheel.name,
-            Version(wheel.version).base_version,
-            sorted(wheel.needs(extras)),
-            build.facts.added,
-            entry_points,
-        ]
+        release = _COUNTS_COMMITS.sub("", wheel.version)
+        others += [wheel.name, release, sorted(wheel.needs(extras)), build.facts.added, entry_points]
     for path, entry in tree.items() if checkout else ():
         if entry.mode in (_PLAIN, _EXECUTABLE) and not path.endswith(_STEERS_CHECKOUT):
             files[CHECKOUT + path] = entry.hash + " executable" * (entry.mode == _EXECUTABLE)
