@@ -105,16 +105,10 @@ def update_releases(
         span = f"its releases go from {usable[0].version} to {usable[-1].version}" if usable else "it has none"
         raise TrackError(f"no usable release matches '{requirement}': {_left_out(asked) or span}")
     if left_out := _left_out(asked):
-        _say_once(f"Left out of {requirement.name}: {left_out}")
+        log.info("Left out of %s: %s", requirement.name, left_out)
     path.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{path}.lock"):
         _generate(path, requirement.name, usable, stored)
-
-
-@functools.cache
-def _say_once(message: str) -> None:
-    """`blame` opens the same releases with each set of other packages that it tries."""
-    log.info("%s", message)
 
 
 def _left_out(releases: Sequence["Release"]) -> str:
